@@ -1,0 +1,53 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, gocritic, misspell, nolintlint, unconvert, usestdlibvars]
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      # Imports point one way: cmd -> runtime, plugins -> flows -> sdk.
+      rules:
+        sdk-core:
+          files: ["**/sdk/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        sdk:
+          files: ["**/sdk/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/zapflow/zapflow/flows, desc: sdk is imported by outsiders and stands alone}
+            - {pkg: github.com/zapflow/zapflow/runtime, desc: sdk is imported by outsiders and stands alone}
+            - {pkg: github.com/zapflow/zapflow/plugins, desc: sdk is imported by outsiders and stands alone}
+        flows:
+          files: ["**/flows/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/zapflow/zapflow/runtime, desc: the language runs nothing}
+            - {pkg: github.com/zapflow/zapflow/plugins, desc: the language learns of steps through their specs}
+        plugins:
+          files: ["**/plugins/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/zapflow/zapflow/runtime, desc: a step reaches the runtime only through sdk}
+        runtime:
+          files: ["**/runtime/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/zapflow/zapflow/plugins, desc: cmd hands the steps to the runtime}
+        whatsmeow:
+          files: ["$all", "!**/runtime/whatsapp/**", "!**/runtime/simulator/**", "!**/bench/baseline/**"]
+          list-mode: lax
+          deny:
+            - {pkg: go.mau.fi/whatsmeow, desc: only the adapter and the simulator speak to whatsmeow}
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
