@@ -1,0 +1,37 @@
+package journal
+
+import (
+	"time"
+
+	"github.com/zapflow/zapflow/runtime/store"
+)
+
+// RepeatWindow is how long a repeat is recognised, however soon events expire. WhatsApp redelivers for that long.
+const RepeatWindow = 14 * 24 * time.Hour
+
+// Expire deletes the events from before a time. Unfinished runs keep a copy of theirs.
+func (j *Journal) Expire(before time.Time) {
+	limit := store.SeqAt(before)
+	repeats := min(limit, store.SeqAt(j.db.Clock.Now().Add(-RepeatWindow)))
+
+	j.db.Sweep(events, store.Range{To: limit.Key()}, func(tx *store.Tx, row store.Row) {
+		if entry, found := j.decode(store.SeqOf(row.Key), row.Value); found && entry.Chat != "" {
+			tx.Delete(byChat, chatIndexKey(entry.Chat, entry.Seq))
+		}
+		tx.Delete(events, row.Key)
+	})
+	j.db.Sweep(rosters, store.Range{To: store.SeqAt(before.Add(-rosterLife)).Key()}, func(tx *store.Tx, row store.Row) {
+		tx.Delete(rosters, row.Key)
+	})
+	j.db.Sweep(seen, store.Range{}, func(tx *store.Tx, row store.Row) {
+		if store.SeqOf(string(row.Value)) < repeats {
+			tx.Delete(seen, row.Key)
+		}
+	})
+	j.db.Sweep(messages, store.Range{}, func(tx *store.Tx, row store.Row) {
+		var refs []Ref
+		if tx.Decode(row.Value, &refs) && newest(refs) < repeats {
+			tx.Delete(messages, row.Key)
+		}
+	})
+}

@@ -1,0 +1,74 @@
+// Package store keeps one instance's data. Writes return at once and are read back at once; they reach the disk in
+// order, many to a sync. Whatever leaves the process waits on a Barrier first, so nothing leaves before its cause is on disk.
+//
+// A commit appends one record to the partition's log, whatever the keys. The log is folded into the tables about once
+// a second, so scattered keys share their pages and a row that lived briefly never reaches them.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+)
+
+// Format is the version of everything stored. A backend refuses data of a newer one.
+const Format = 1
+
+// ErrHeld says that another process owns the partition.
+var ErrHeld = errors.New("held by another process")
+
+// Table names a sorted set of rows. Each package declares its own.
+type Table string
+
+// Row is a key and its value. Keys are bytes, not text. Values are never changed once written or read.
+type Row struct {
+	Key   string
+	Value []byte
+}
+
+// Op writes a row, or deletes it when Value is nil.
+type Op struct {
+	Table Table
+	Row
+}
+
+// Range selects rows with From <= key < To, in key order. An empty To has no end, and a Limit of 0 no limit.
+type Range struct {
+	From, To string
+	Limit    int
+	Reverse  bool
+}
+
+// Backend is a database that holds partitions.
+type Backend interface {
+	// Open takes a partition for this process alone, creating it if need be.
+	Open(ctx context.Context, name string) (Partition, error)
+	// Remove deletes a partition that is not open.
+	Remove(ctx context.Context, name string) error
+	Close() error
+}
+
+// Partition is one instance's data, owned under a lease. Get and Scan see the tables, not the log, and may be called
+// from any goroutine. Append and Fold are called one at a time, and return once synced.
+type Partition interface {
+	// Get returns nil for a row that does not exist.
+	Get(table Table, key string) ([]byte, error)
+	Scan(table Table, span Range) ([]Row, error)
+	// Log returns the records appended since the last fold, in order.
+	Log() ([][]byte, error)
+	Append(record []byte) error
+	// Fold atomically applies ops, which are sorted by table and key, and empties the log.
+	Fold(ops []Op) error
+	// Lost closes when the lease has ended.
+	Lost() <-chan struct{}
+	Close() error
+}
+
+// CheckFormat refuses stored data whose version, as a backend found it, this release does not read.
+func CheckFormat(found string) error {
+	if found != strconv.Itoa(Format) {
+		return fmt.Errorf("the data has format %s, and this zapflow reads format %d; use the newer zapflow that wrote it", found, Format)
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package bolt
+
+import (
+	"bytes"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/zapflow/zapflow/runtime/store"
+)
+
+// Each record of the log has a bucket to itself. As neighbours in one leaf, large records would be written again with
+// every append.
+var (
+	logBucket = []byte("/log")
+	recordKey = []byte("r")
+)
+
+type partition struct {
+	file   *File
+	name   string
+	bucket []byte
+}
+
+// read calls use with one of the partition's buckets, unless it does not exist.
+func (p *partition) read(name []byte, use func(*bbolt.Bucket)) error {
+	return p.file.view(func(tx *bbolt.Tx) error {
+		if root := tx.Bucket(p.bucket); root != nil {
+			if bucket := root.Bucket(name); bucket != nil {
+				use(bucket)
+			}
+		}
+		return nil
+	})
+}
+
+func (p *partition) write(change func(root *bbolt.Bucket) error) error {
+	return p.file.update(func(tx *bbolt.Tx) error {
+		root, err := tx.CreateBucketIfNotExists(p.bucket)
+		if err != nil {
+			return err
+		}
+		return change(root)
+	})
+}
+
+func (p *partition) Get(table store.Table, key string) (value []byte, err error) {
+	err = p.read([]byte(table), func(rows *bbolt.Bucket) { value = bytes.Clone(rows.Get([]byte(key))) })
+	return value, err
+}
+
+func (p *partition) Scan(table store.Table, span store.Range) (found []store.Row, err error) {
+	err = p.read([]byte(table), func(rows *bbolt.Bucket) {
+		cursor := rows.Cursor()
+		key, value, next := start(cursor, span)
+		for ; key != nil && (span.Limit == 0 || len(found) < span.Limit); key, value = next() {
+			if !span.Holds(string(key)) {
+				return
+			}
+			found = append(found, store.Row{Key: string(key), Value: append([]byte{}, value...)})
+		}
+	})
+	return found, err
+}
+
+func start(cursor *bbolt.Cursor, span store.Range) (key, value []byte, next func() ([]byte, []byte)) {
+	if !span.Reverse {
+		key, value = cursor.Seek([]byte(span.From))
+		return key, value, cursor.Next
+	}
+	if past, _ := cursor.Seek([]byte(span.To)); span.To == "" || past == nil {
+		key, value = cursor.Last()
+	} else {
+		key, value = cursor.Prev()
+	}
+	return key, value, cursor.Prev
+}
+
+func (p *partition) Log() (records [][]byte, err error) {
+	err = p.read(logBucket, func(log *bbolt.Bucket) {
+		cursor := log.Cursor()
+		for key, _ := cursor.First(); key != nil; key, _ = cursor.Next() {
+			records = append(records, bytes.Clone(log.Bucket(key).Get(recordKey)))
+		}
+	})
+	return records, err
+}
+
+func (p *partition) Append(record []byte) error {
+	return p.write(func(root *bbolt.Bucket) error {
+		log, err := root.CreateBucketIfNotExists(logBucket)
+		if err != nil {
+			return err
+		}
+		number, err := log.NextSequence()
+		if err != nil {
+			return err
+		}
+		entry, err := log.CreateBucket([]byte(store.Seq(number).Key()))
+		if err != nil {
+			return err
+		}
+		return entry.Put(recordKey, record)
+	})
+}
+
+func (p *partition) Fold(ops []store.Op) error {
+	return p.write(func(root *bbolt.Bucket) error {
+		for len(ops) > 0 {
+			count := 1
+			for count < len(ops) && ops[count].Table == ops[0].Table {
+				count++
+			}
+			if err := applyToTable(root, ops[:count]); err != nil {
+				return err
+			}
+			ops = ops[count:]
+		}
+		return dropBucket(root.DeleteBucket(logBucket))
+	})
+}
+
+func applyToTable(root *bbolt.Bucket, ops []store.Op) error {
+	rows, err := root.CreateBucketIfNotExists([]byte(ops[0].Table))
+	if err != nil {
+		return err
+	}
+	if last, _ := rows.Cursor().Last(); string(last) < ops[len(ops)/10].Key {
+		rows.FillPercent = 1 // the keys append, so no later row needs the room
+	}
+	for _, op := range ops {
+		if op.Value == nil {
+			err = rows.Delete([]byte(op.Key))
+		} else {
+			err = rows.Put([]byte(op.Key), op.Value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Lost never closes: the lock on the file is the lease.
+func (p *partition) Lost() <-chan struct{} { return nil }
+
+func (p *partition) Close() error {
+	p.file.mu.Lock()
+	defer p.file.mu.Unlock()
+	delete(p.file.held, p.name)
+	return nil
+}

@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// Memory is a Backend that keeps nothing past the process. Flow tests run on it.
+type Memory struct {
+	mu         sync.Mutex
+	partitions map[string]*memoryPartition
+}
+
+type memoryPartition struct {
+	mu     sync.Mutex
+	tables layer
+	log    [][]byte
+	held   bool
+}
+
+// Open implements Backend.
+func (m *Memory) Open(_ context.Context, name string) (Partition, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.partitions == nil {
+		m.partitions = map[string]*memoryPartition{}
+	}
+	if m.partitions[name] == nil {
+		m.partitions[name] = &memoryPartition{tables: layer{}}
+	}
+	p := m.partitions[name]
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.held {
+		return nil, ErrHeld
+	}
+	p.held = true
+	return p, nil
+}
+
+// Remove implements Backend.
+func (m *Memory) Remove(_ context.Context, name string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.partitions, name)
+	return nil
+}
+
+// Close implements Backend.
+func (m *Memory) Close() error { return nil }
+
+func (p *memoryPartition) Get(table Table, key string) ([]byte, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c := p.tables.get(table, key); c != nil {
+		return c.Value, nil
+	}
+	return nil, nil
+}
+
+func (p *memoryPartition) Scan(table Table, span Range) ([]Row, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.tables.scan(table, span), nil
+}
+
+func (p *memoryPartition) Log() ([][]byte, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.log), nil
+}
+
+func (p *memoryPartition) Append(record []byte) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.log = append(p.log, record)
+	return nil
+}
+
+func (p *memoryPartition) Fold(ops []Op) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, op := range ops {
+		if op.Value != nil {
+			p.tables.set(op)
+		} else if t := p.tables[op.Table]; t != nil {
+			delete(t.rows, op.Key)
+			if t.sorted != nil {
+				t.sorted.Delete(op.Key)
+			}
+		}
+	}
+	p.log = nil
+	return nil
+}
+
+func (p *memoryPartition) Lost() <-chan struct{} { return nil }
+
+func (p *memoryPartition) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.held = false
+	return nil
+}

@@ -1,0 +1,99 @@
+package sdk
+
+// Content is a message to send: the body of POST /v1/messages, and the arguments of reply and send.
+type Content struct {
+	Text     string      `json:"text,omitempty" doc:"The text, the caption of media, or the body above buttons, a list or a carousel."`
+	Media    *Attachment `json:"media,omitempty" doc:"A file."`
+	Location *Location   `json:"location,omitempty" doc:"A place."`
+	Contact  *Contact    `json:"contact,omitempty" doc:"A contact card."`
+	Poll     *Poll       `json:"poll,omitempty" doc:"A poll."`
+	Reaction *Reaction   `json:"reaction,omitempty" doc:"An emoji on a message."`
+	Buttons  []Button    `json:"buttons,omitempty" doc:"Up to three reply buttons. Experimental: many phones do not show them."`
+	List     *List       `json:"list,omitempty" doc:"A menu. Experimental."`
+	Carousel []Card      `json:"carousel,omitempty" doc:"Cards side by side. Experimental."`
+	QuotedID string      `json:"quoted_id,omitempty" doc:"The id of the message to answer."`
+	Mentions []string    `json:"mentions,omitempty" doc:"Phones or ids of the people to mention."`
+	Expires  Duration    `json:"expires,omitzero" doc:"Fail the message if it has not left within this time, such as 10m."`
+	Batch    string      `json:"batch,omitempty" doc:"A label for sends that yield to all others and can be cancelled together."`
+}
+
+// Attachment is a file to send, given by exactly one of URL, ID and Base64.
+type Attachment struct {
+	Type     string `json:"type" enum:"image,video,audio,voice,document,sticker" doc:"How WhatsApp shows it."`
+	URL      URL    `json:"url,omitzero" doc:"Where to download it."`
+	ID       string `json:"id,omitempty" doc:"The id of media that this instance has."`
+	Base64   string `json:"base64,omitempty" doc:"Its bytes."`
+	FileName string `json:"file_name,omitempty" doc:"A document's name."`
+	MimeType string `json:"mime_type,omitempty" doc:"Found from its bytes when absent."`
+}
+
+// Button is a reply button.
+type Button struct {
+	ID   string `json:"id" doc:"Comes back in button_reply.id."`
+	Text string `json:"text" doc:"The label."`
+}
+
+// List is a menu that opens from a button.
+type List struct {
+	Button   string    `json:"button" doc:"The label of the button that opens it."`
+	Title    string    `json:"title,omitempty" doc:"A heading."`
+	Sections []Section `json:"sections" doc:"Groups of rows."`
+}
+
+// Section is a group of rows in a list.
+type Section struct {
+	Title string `json:"title,omitempty" doc:"A heading."`
+	Rows  []Row  `json:"rows" doc:"The options."`
+}
+
+// Row is an option in a list.
+type Row struct {
+	ID          string `json:"id" doc:"Comes back in button_reply.id."`
+	Text        string `json:"text" doc:"The label."`
+	Description string `json:"description,omitempty" doc:"A second line."`
+}
+
+// Card is one panel of a carousel.
+type Card struct {
+	Text    string      `json:"text" doc:"The card's body."`
+	Media   *Attachment `json:"media,omitempty" doc:"An image or a video above it."`
+	Buttons []Button    `json:"buttons,omitempty" doc:"Reply buttons under it."`
+}
+
+// URL is an address that knows whose text its host is. It reads and writes as a plain string, so that only the flow
+// compiler can make a trusted one.
+type URL struct {
+	Text    string
+	Trusted bool // the operator wrote the host in the file, so it may be private
+}
+
+// MarshalText gives the address.
+func (u URL) MarshalText() ([]byte, error) { return []byte(u.Text), nil }
+
+// UnmarshalText reads an address that is not trusted.
+func (u *URL) UnmarshalText(text []byte) error {
+	*u = URL{Text: string(text)}
+	return nil
+}
+
+// Action is something done in a chat that is not a new message.
+type Action string
+
+// The actions.
+const (
+	ActionEdit     Action = "edit"
+	ActionDelete   Action = "delete"
+	ActionMarkRead Action = "mark_read"
+	ActionTyping   Action = "typing"
+)
+
+// Outgoing is an entry for the send queue: a message, or with Action set, something done to the message Target.
+type Outgoing struct {
+	To      string  `json:"to"` // a chat id, or a phone as people type it
+	Content Content `json:"content,omitzero"`
+	Action  Action  `json:"action,omitempty"`
+	Target  string  `json:"target,omitempty"`
+	Origin  string  `json:"origin,omitempty"`
+	Flow    string  `json:"flow,omitempty"`  // the flow that queued it, whose handoff may drop it
+	Depth   int     `json:"depth,omitempty"` // of the events about it
+}

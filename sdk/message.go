@@ -1,0 +1,124 @@
+package sdk
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// The types of message.
+const (
+	MessageText        = "text"
+	MessageImage       = "image"
+	MessageVideo       = "video"
+	MessageAudio       = "audio"
+	MessageDocument    = "document"
+	MessageSticker     = "sticker"
+	MessageLocation    = "location"
+	MessageContact     = "contact"
+	MessageReaction    = "reaction"
+	MessagePoll        = "poll"
+	MessageInteractive = "interactive"
+	MessageButtonReply = "button_reply"
+	MessageUnsupported = "unsupported"
+)
+
+// KindUndecryptable is the kind of an unsupported message that stands in for one which could not be read.
+// The real one may still follow under the same id.
+const KindUndecryptable = "undecryptable"
+
+// Where a message of our own came from.
+const (
+	OriginPhone = "phone"
+	OriginAPI   = "api"
+	OriginFlow  = "flow"
+)
+
+// Message is what someone wrote.
+type Message struct {
+	ID          string       `json:"id,omitempty" doc:"WhatsApp's id of the message."`
+	UID         string       `json:"uid,omitempty" doc:"A ULID of our own, the same in every event about this message."`
+	Type        string       `json:"type,omitempty" enum:"text,image,video,audio,document,sticker,location,contact,reaction,poll,interactive,button_reply,unsupported" doc:"What it holds."`
+	Kind        string       `json:"kind,omitempty" doc:"WhatsApp's own name for the content, such as stickerMessage. Absent for text."`
+	Text        string       `json:"text,omitempty" doc:"The text, or the caption."`
+	FromMe      bool         `json:"from_me,omitempty" doc:"Our own number wrote it."`
+	Origin      string       `json:"origin,omitempty" enum:"phone,api,flow" doc:"Where a message of our own came from."`
+	QuotedID    string       `json:"quoted_id,omitempty" doc:"The id of the message that this one answers."`
+	Mentions    []string     `json:"mentions,omitempty" doc:"The ids of the people it mentions."`
+	Links       []string     `json:"links,omitempty" doc:"The links in its text."`
+	Forwarded   bool         `json:"forwarded,omitempty" doc:"It was forwarded."`
+	ViewOnce    bool         `json:"view_once,omitempty" doc:"It may be viewed only once."`
+	Ad          *Ad          `json:"ad,omitempty" doc:"The ad whose click began it."`
+	Media       *Media       `json:"media,omitempty" doc:"For an image, video, audio, document or sticker."`
+	Location    *Location    `json:"location,omitempty" doc:"For a location."`
+	Contact     *Contact     `json:"contact,omitempty" doc:"For a contact card."`
+	Reaction    *Reaction    `json:"reaction,omitempty" doc:"For a reaction."`
+	Poll        *Poll        `json:"poll,omitempty" doc:"For a poll."`
+	ButtonReply *ButtonReply `json:"button_reply,omitempty" doc:"For an answer to buttons or a list."`
+}
+
+// Media describes a file in a message.
+type Media struct {
+	ID       string `json:"id,omitempty" doc:"Fetch the file at /v1/media/{id}."`
+	MimeType string `json:"mime_type,omitempty" doc:"As the sender gave it."`
+	Size     int    `json:"size,omitempty" doc:"Bytes, as the sender gave it."`
+	FileName string `json:"file_name,omitempty" doc:"A document's name."`
+	Duration int    `json:"duration,omitempty" doc:"Seconds, for audio and video."`
+	Width    int    `json:"width,omitempty" doc:"Pixels."`
+	Height   int    `json:"height,omitempty" doc:"Pixels."`
+	Voice    bool   `json:"voice,omitempty" doc:"For audio: a recorded voice note, not a file."`
+}
+
+// MarshalJSON keeps a false voice on audio, the only place where it means something.
+func (m Media) MarshalJSON() ([]byte, error) {
+	type plain Media
+	if !strings.HasPrefix(m.MimeType, "audio/") {
+		return json.Marshal(plain(m))
+	}
+	return json.Marshal(struct {
+		plain
+		Voice bool `json:"voice"`
+	}{plain(m), m.Voice})
+}
+
+// Location is a place.
+type Location struct {
+	Latitude  float64 `json:"latitude" minimum:"-90" maximum:"90" doc:"Degrees."`
+	Longitude float64 `json:"longitude" minimum:"-180" maximum:"180" doc:"Degrees."`
+	Name      string  `json:"name,omitempty" doc:"The name of the place."`
+	Address   string  `json:"address,omitempty" doc:"Its address."`
+}
+
+// Contact is a contact card.
+type Contact struct {
+	Name  string `json:"name,omitempty" doc:"The name on the card."`
+	Phone string `json:"phone,omitempty" doc:"When sending: the phone to make a card from, in place of a vcard."`
+	VCard string `json:"vcard,omitempty" doc:"The whole card."`
+}
+
+// Reaction is an emoji on another message.
+type Reaction struct {
+	MessageID string `json:"message_id" doc:"The message that is reacted to."`
+	Emoji     string `json:"emoji,omitempty" doc:"Absent when the reaction is removed."`
+}
+
+// Poll is a question with options.
+type Poll struct {
+	Question        string   `json:"question" doc:"The question."`
+	Options         []string `json:"options" doc:"The options, in order."`
+	SelectableCount int      `json:"selectable_count,omitempty" doc:"How many options a person may choose; absent for any number."`
+}
+
+// ButtonReply is the option that a person tapped.
+type ButtonReply struct {
+	ID   string `json:"id,omitempty" doc:"The id that the sender gave the option."`
+	Text string `json:"text,omitempty" doc:"The option's text."`
+}
+
+// Ad is the advertisement that a conversation began from.
+type Ad struct {
+	ID      string `json:"id,omitempty" doc:"The ad's id."`
+	Title   string `json:"title,omitempty" doc:"Its headline."`
+	Text    string `json:"text,omitempty" doc:"Its body."`
+	URL     string `json:"url,omitempty" doc:"Where it was shown."`
+	ClickID string `json:"click_id,omitempty" doc:"Meta's id of the click, for attribution."`
+}

@@ -1,0 +1,76 @@
+// Package phone reads phone numbers as people type them.
+package phone
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/zapflow/zapflow/sdk"
+)
+
+// The lengths of an international number.
+const (
+	fewestDigits = 7
+	mostDigits   = 15
+)
+
+// Parse returns the digits of an international number, such as "+55 (11) 99999-8888", "0055 11 999998888" or a chat
+// id in phone form.
+func Parse(typed string) (string, error) {
+	text := strings.TrimSpace(typed)
+	for _, suffix := range []string{sdk.PhoneSuffix, "@c.us"} {
+		if user, isID := strings.CutSuffix(text, suffix); isID {
+			text, _, _ = strings.Cut(user, ":")
+		}
+	}
+	// In "+44 (0)20 …" the zero is only for calls from inside the country.
+	text = strings.Replace(strings.TrimPrefix(text, "tel:"), "(0)", "", 1)
+	var digits strings.Builder
+	for _, r := range text {
+		switch {
+		case r >= '0' && r <= '9':
+			digits.WriteRune(r)
+		case r >= '０' && r <= '９':
+			digits.WriteRune(r - '０' + '0')
+		case strings.ContainsRune("+＋()./'", r), unicode.In(r, unicode.White_Space, unicode.Dash, unicode.Cf):
+		default:
+			return "", fmt.Errorf("%.40q is not a phone number: it holds %q", typed, r)
+		}
+	}
+	number := strings.TrimPrefix(digits.String(), "00")
+	if national, isBrazil := strings.CutPrefix(number, "550"); isBrazil {
+		number = "55" + national // the trunk prefix, as in +55 (011) …
+	}
+	if len(number) < fewestDigits || len(number) > mostDigits || number[0] == '0' {
+		return "", fmt.Errorf("%.40q is not a phone number: write the country code and the whole number, such as +55 11 99999-8888", typed)
+	}
+	return number, nil
+}
+
+// Forms returns the numbers under which WhatsApp may know these digits, the given one first: Brazil's mobiles with and
+// without the ninth digit, Mexico's with and without the 1, and Argentina's with and without the 9.
+func Forms(digits string) []string {
+	size := len(digits)
+	switch {
+	case strings.HasPrefix(digits, "55") && size == 13 && digits[4] == '9' && digits[5] >= '6':
+		return []string{digits, digits[:4] + digits[5:]}
+	case strings.HasPrefix(digits, "55") && size == 12 && digits[4] >= '6':
+		return []string{digits, digits[:4] + "9" + digits[4:]}
+	case (strings.HasPrefix(digits, "521") || strings.HasPrefix(digits, "549")) && size == 13:
+		return []string{digits, digits[:2] + digits[3:]}
+	case strings.HasPrefix(digits, "52") && size == 12:
+		return []string{digits, "521" + digits[2:]}
+	case strings.HasPrefix(digits, "54") && size == 12:
+		return []string{digits, "549" + digits[2:]}
+	}
+	return []string{digits}
+}
+
+// Same reports whether two typed numbers are one line. What is no number is the same as nothing.
+func Same(a, b string) bool {
+	first, errA := Parse(a)
+	second, errB := Parse(b)
+	return errA == nil && errB == nil && slices.Contains(Forms(first), second)
+}

@@ -1,0 +1,119 @@
+package sdk
+
+import (
+	"reflect"
+	"strings"
+	"time"
+)
+
+// Type is the type of an argument or a result.
+type Type string
+
+// The types. A flow gives a TypeSteps argument as a Block and a TypeCondition argument as a Condition, unevaluated.
+const (
+	TypeAny       Type = "any"
+	TypeString    Type = "string"
+	TypeInteger   Type = "integer"
+	TypeNumber    Type = "number"
+	TypeBoolean   Type = "boolean"
+	TypeDuration  Type = "duration"
+	TypeURL       Type = "url"    // what an expression puts in it is escaped
+	TypeCode      Type = "code"   // taken as written: ${{ }} is not expanded
+	TypeList      Type = "list"   // of Elem
+	TypeObject    Type = "object" // with Fields, or with any keys and values of Elem
+	TypeSteps     Type = "steps"
+	TypeCondition Type = "condition"
+)
+
+// Field describes one argument or result.
+type Field struct {
+	Name     string   `json:"name,omitempty"`
+	Type     Type     `json:"type,omitempty"`
+	Doc      string   `json:"doc,omitempty"`
+	Required bool     `json:"required,omitempty"`
+	Default  any      `json:"default,omitempty"`
+	Enum     []string `json:"enum,omitempty"`
+	Fields   []Field  `json:"fields,omitempty"`
+	Elem     *Field   `json:"elem,omitempty"`
+	// Sees names the variables that a block or condition has beyond the usual ones: item, index, args, answer.
+	Sees []string `json:"sees,omitempty"`
+}
+
+// Spec describes a step. Checking, the JSON Schema, the TypeScript declarations and the reference page derive from it.
+type Spec struct {
+	Name      string  `json:"name"`
+	Doc       string  `json:"doc,omitempty"`
+	Example   string  `json:"example,omitempty"`   // the step as it is written in a flow
+	Shorthand string  `json:"shorthand,omitempty"` // the argument that `name: value` sets
+	Args      []Field `json:"args,omitempty"`
+	AnyArgs   bool    `json:"any_args,omitempty"` // takes keys that Args does not list
+	Result    []Field `json:"result,omitempty"`
+	AnyResult bool    `json:"any_result,omitempty"` // gives whatever it likes
+}
+
+// FieldsOf describes a struct from its tags: json (a field without omitempty or omitzero is required), doc, enum,
+// default, sees, and type to override the one that Go's type implies.
+func FieldsOf[T any]() []Field { return describe(reflect.TypeFor[T]()).Fields }
+
+var namedTypes = map[reflect.Type]Type{
+	reflect.TypeFor[Duration]():  TypeDuration,
+	reflect.TypeFor[URL]():       TypeURL,
+	reflect.TypeFor[time.Time](): TypeString,
+	reflect.TypeFor[Block]():     TypeSteps,
+	reflect.TypeFor[Condition](): TypeCondition,
+}
+
+func describe(t reflect.Type) Field {
+	if named, ok := namedTypes[t]; ok {
+		return Field{Type: named}
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return describe(t.Elem())
+	case reflect.String:
+		return Field{Type: TypeString}
+	case reflect.Bool:
+		return Field{Type: TypeBoolean}
+	case reflect.Int:
+		return Field{Type: TypeInteger}
+	case reflect.Float64:
+		return Field{Type: TypeNumber}
+	case reflect.Slice:
+		return Field{Type: TypeList, Elem: new(describe(t.Elem()))}
+	case reflect.Map:
+		return Field{Type: TypeObject, Elem: new(describe(t.Elem()))}
+	case reflect.Struct:
+		object := Field{Type: TypeObject}
+		for member := range t.Fields() {
+			if member.Anonymous {
+				object.Fields = append(object.Fields, describe(member.Type).Fields...)
+			} else if member.IsExported() && member.Tag.Get("json") != "-" {
+				object.Fields = append(object.Fields, describeMember(member))
+			}
+		}
+		return object
+	}
+	return Field{Type: TypeAny}
+}
+
+func describeMember(member reflect.StructField) Field {
+	field := describe(member.Type)
+	name, options, _ := strings.Cut(member.Tag.Get("json"), ",")
+	field.Name, field.Doc, field.Required = name, member.Tag.Get("doc"), options == ""
+	if override := member.Tag.Get("type"); override != "" {
+		field.Type = Type(override)
+	}
+	if enum := member.Tag.Get("enum"); enum != "" {
+		field.Enum = strings.Split(enum, ",")
+	}
+	if sees := member.Tag.Get("sees"); sees != "" {
+		field.Sees = strings.Split(sees, ",")
+	}
+	if text := member.Tag.Get("default"); text != "" {
+		field.Default = text
+		if value, err := ParseJSON([]byte(text)); err == nil && field.Type != TypeString {
+			field.Default = value
+		}
+	}
+	return field
+}

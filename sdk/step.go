@@ -1,0 +1,22 @@
+package sdk
+
+// Step is something that a flow can do: a built-in or a plugin.
+type Step struct {
+	Spec
+	// Check, when set, looks at the arguments that are written without an expression, as the flow is loaded.
+	Check func(literal Object) error
+	// Run does the step with arguments that Bind has accepted. Its result becomes steps.ID.
+	Run func(host Host, args Object) (any, error)
+}
+
+// Block is a list of steps that was given as an argument. The host runs it.
+type Block interface{ IsBlock() }
+
+// Condition is a boolean expression that was given as an argument. The host tests it.
+type Condition interface{ IsCondition() }
+
+// Host is what the runtime offers to a step while it runs.
+type Host interface {
+	// Event is the event of this run.
+	Event() *Event
+}

@@ -1,0 +1,72 @@
+package sdk
+
+// The types of event. Anything that starts with CustomPrefix is a type too.
+const (
+	MessageReceived    = "message.received"
+	MessageSent        = "message.sent"
+	MessageStatus      = "message.status"
+	MessageEdited      = "message.edited"
+	MessageDeleted     = "message.deleted"
+	MessageVoted       = "message.voted"
+	MessageTranscribed = "message.transcribed"
+
+	InstanceQR               = "instance.qr"
+	InstanceQRExpired        = "instance.qr_expired"
+	InstanceQRLoop           = "instance.qr_loop"
+	InstanceConnected        = "instance.connected"
+	InstanceDisconnected     = "instance.disconnected"
+	InstanceLoggedOut        = "instance.logged_out"
+	InstanceBanned           = "instance.banned"
+	InstanceRestricted       = "instance.restricted"
+	InstanceBadSessionStreak = "instance.bad_session_streak"
+	InstanceSilent           = "instance.silent"
+
+	ContactUpdated = "contact.updated"
+	GroupJoined    = "group.joined"
+	GroupLeft      = "group.left"
+	GroupMembers   = "group.members"
+	CallReceived   = "call.received"
+	ChatLoop       = "chat.loop"
+	FlowFailed     = "flow.failed"
+	Schedule       = "schedule"
+
+	CustomPrefix = "custom."
+)
+
+// EventType documents one type of event and what it carries in data.
+type EventType struct {
+	Name string
+	Doc  string
+	Data []Field
+}
+
+// EventTypes lists every type but the custom ones.
+func EventTypes() []EventType {
+	return []EventType{
+		{MessageReceived, "Someone wrote to the number.", nil},
+		{MessageSent, "The number sent a message: from a flow, the API or the phone.", nil},
+		{MessageStatus, "Messages of ours were delivered or read, or one could not be sent.", FieldsOf[StatusData]()},
+		{MessageEdited, "A message was edited. message has the id of the original and the new text.", nil},
+		{MessageDeleted, "A message was deleted for everyone. message has its id.", nil},
+		{MessageVoted, "Someone voted in a poll. message has the id of the poll.", FieldsOf[VoteData]()},
+		{MessageTranscribed, "A transcription ended, well or not. message is the audio.", FieldsOf[TranscriptData]()},
+		{InstanceQR, "A new QR code is ready.", FieldsOf[QRData]()},
+		{InstanceQRExpired, "A round of QR codes ended with none scanned.", nil},
+		{InstanceQRLoop, "The instance has been pairing for too long.", FieldsOf[LastingData]()},
+		{InstanceConnected, "The number paired, connected or reconnected.", FieldsOf[ConnectedData]()},
+		{InstanceDisconnected, "The connection closed.", FieldsOf[DisconnectedData]()},
+		{InstanceLoggedOut, "The device was unlinked and must pair again.", FieldsOf[LoggedOutData]()},
+		{InstanceBanned, "WhatsApp banned the number.", FieldsOf[BannedData]()},
+		{InstanceRestricted, "WhatsApp stops the number from starting new chats.", FieldsOf[RestrictedData]()},
+		{InstanceBadSessionStreak, "Logins keep failing, and the next failure is terminal.", FieldsOf[StreakData]()},
+		{InstanceSilent, "The number is connected, but nothing has arrived for a long time.", FieldsOf[LastingData]()},
+		{ContactUpdated, "A contact is new, or changed name or photo.", FieldsOf[ContactData]()},
+		{GroupJoined, "The number joined a group.", FieldsOf[JoinedData]()},
+		{GroupLeft, "The number left a group or was removed.", FieldsOf[LeftData]()},
+		{GroupMembers, "People joined or left a group, or their role changed.", FieldsOf[MembersData]()},
+		{CallReceived, "Someone is calling.", FieldsOf[CallData]()},
+		{ChatLoop, "The loop guard stopped flows from answering a chat.", FieldsOf[LoopData]()},
+		{FlowFailed, "A run failed.", FieldsOf[FailureData]()},
+		{Schedule, "A flow's schedule fired.", FieldsOf[ScheduleData]()},
+	}
+}
