@@ -65,6 +65,7 @@ type Card struct {
 type URL struct {
 	Text    string
 	Trusted bool // the operator wrote the host in the file, so it may be private
+	Pinned  bool // a plugin was granted this host, so a redirect may not leave it
 }
 
 // MarshalText gives the address.

@@ -49,6 +49,7 @@ type Spec struct {
 	AnyArgs   bool    `json:"any_args,omitempty"` // takes keys that Args does not list
 	Result    []Field `json:"result,omitempty"`
 	AnyResult bool    `json:"any_result,omitempty"` // gives whatever it likes
+	Local     bool    `json:"local,omitempty"`      // acts only in the run's own chat, so a plugin needs no grant for it
 }
 
 // FieldsOf describes a struct from its tags: json (a field without omitempty or omitzero is required), doc, enum,

@@ -14,9 +14,3 @@ type Block interface{ IsBlock() }
 
 // Condition is a boolean expression that was given as an argument. The host tests it.
 type Condition interface{ IsCondition() }
-
-// Host is what the runtime offers to a step while it runs.
-type Host interface {
-	// Event is the event of this run.
-	Event() *Event
-}

@@ -84,6 +84,15 @@ func (r *Registry) Resolve(tx *store.Tx, id, lid string) Key {
 	return key
 }
 
+// Respell records that a phone id as someone typed it is registered on WhatsApp as another, such as without Brazil's
+// ninth digit. Whatever was kept under the typed form moves to the registered one.
+func (r *Registry) Respell(tx *store.Tx, typed, registered string) {
+	from, into := r.Find(typed), r.Resolve(tx, registered, "")
+	if from != into {
+		r.merge(tx, from, into)
+	}
+}
+
 func (r *Registry) merge(tx *store.Tx, from, into Key) {
 	// A chat that was linked before has more ids than the one that showed the merge.
 	for forms := string(tx.Get(people, string(from))); forms != ""; {

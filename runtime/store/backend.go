@@ -46,15 +46,29 @@ type Backend interface {
 	Open(ctx context.Context, name string) (Partition, error)
 	// Remove deletes a partition that is not open.
 	Remove(ctx context.Context, name string) error
+	// Catalog is the data that belongs to no instance.
+	Catalog() Catalog
 	Close() error
 }
 
-// Partition is one instance's data, owned under a lease. Get and Scan see the tables, not the log, and may be called
-// from any goroutine. Append and Fold are called one at a time, and return once synced.
-type Partition interface {
+// Tables reads rows, from any goroutine.
+type Tables interface {
 	// Get returns nil for a row that does not exist.
 	Get(table Table, key string) ([]byte, error)
 	Scan(table Table, span Range) ([]Row, error)
+}
+
+// Catalog holds the few things that all instances and all nodes share. It changes rarely, and needs no lease.
+type Catalog interface {
+	Tables
+	// Swap replaces a row that still has the value old, and returns once that is synced. nil stands for no row.
+	Swap(table Table, key string, old, value []byte) (swapped bool, err error)
+}
+
+// Partition is one instance's data, owned under a lease. Get and Scan see the tables, not the log.
+// Append and Fold are called one at a time, and return once synced.
+type Partition interface {
+	Tables
 	// Log returns the records appended since the last fold, in order.
 	Log() ([][]byte, error)
 	Append(record []byte) error

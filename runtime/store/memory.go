@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 type Memory struct {
 	mu         sync.Mutex
 	partitions map[string]*memoryPartition
+	catalog    *memoryPartition
 }
 
 type memoryPartition struct {
@@ -47,6 +49,16 @@ func (m *Memory) Remove(_ context.Context, name string) error {
 	return nil
 }
 
+// Catalog implements Backend.
+func (m *Memory) Catalog() Catalog {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.catalog == nil {
+		m.catalog = &memoryPartition{tables: layer{}}
+	}
+	return m.catalog
+}
+
 // Close implements Backend.
 func (m *Memory) Close() error { return nil }
 
@@ -82,17 +94,35 @@ func (p *memoryPartition) Fold(ops []Op) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, op := range ops {
-		if op.Value != nil {
-			p.tables.set(op)
-		} else if t := p.tables[op.Table]; t != nil {
-			delete(t.rows, op.Key)
-			if t.sorted != nil {
-				t.sorted.Delete(op.Key)
-			}
-		}
+		p.apply(op)
 	}
 	p.log = nil
 	return nil
+}
+
+func (p *memoryPartition) apply(op Op) {
+	if op.Value != nil {
+		p.tables.set(op)
+	} else if t := p.tables[op.Table]; t != nil {
+		delete(t.rows, op.Key)
+		if t.sorted != nil {
+			t.sorted.Delete(op.Key)
+		}
+	}
+}
+
+func (p *memoryPartition) Swap(table Table, key string, old, value []byte) (bool, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var current []byte
+	if c := p.tables.get(table, key); c != nil {
+		current = c.Value
+	}
+	if !bytes.Equal(current, old) {
+		return false, nil
+	}
+	p.apply(Op{table, Row{key, value}})
+	return true, nil
 }
 
 func (p *memoryPartition) Lost() <-chan struct{} { return nil }

@@ -17,7 +17,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
-// The file has a bucket of facts about itself, and a bucket per partition that holds a bucket per table.
+// The file has a bucket of facts about itself, and one for the catalog and for each partition, with a bucket per table.
 var (
 	aboutBucket = []byte("zapflow")
 	formatKey   = []byte("format")
@@ -108,6 +108,9 @@ func (f *File) Open(_ context.Context, name string) (store.Partition, error) {
 	f.held[name] = true
 	return &partition{file: f, name: name, bucket: partitionBucket(name)}, nil
 }
+
+// Catalog implements store.Backend.
+func (f *File) Catalog() store.Catalog { return &partition{file: f, bucket: []byte("catalog")} }
 
 // Remove implements store.Backend.
 func (f *File) Remove(_ context.Context, name string) error {

@@ -140,6 +140,17 @@ func applyToTable(root *bbolt.Bucket, ops []store.Op) error {
 	return nil
 }
 
+func (p *partition) Swap(table store.Table, key string, old, value []byte) (swapped bool, err error) {
+	err = p.write(func(root *bbolt.Bucket) error {
+		rows, err := root.CreateBucketIfNotExists([]byte(table))
+		if swapped = err == nil && bytes.Equal(rows.Get([]byte(key)), old); !swapped {
+			return err
+		}
+		return applyToTable(root, []store.Op{{Table: table, Row: store.Row{Key: key, Value: value}}})
+	})
+	return swapped && err == nil, err
+}
+
 // Lost never closes: the lock on the file is the lease.
 func (p *partition) Lost() <-chan struct{} { return nil }
 

@@ -22,6 +22,19 @@ func Contract(t *testing.T, backend store.Backend) {
 			t.Fatalf("the second open gave %v", err)
 		}
 	})
+	t.Run("the catalog swaps only what is there", func(t *testing.T) {
+		catalog, a, b := backend.Catalog(), []byte("a"), []byte("b")
+		for i, c := range []struct {
+			old, value, then []byte
+			swapped          bool
+		}{{a, b, nil, false}, {nil, a, a, true}, {nil, b, a, false}, {a, b, b, true}, {a, nil, b, false}, {b, nil, nil, true}} {
+			swapped, err := catalog.Swap("things", "key", c.old, c.value)
+			now, readErr := catalog.Get("things", "key")
+			if swapped != c.swapped || string(now) != string(c.then) || errors.Join(err, readErr) != nil {
+				t.Fatalf("swap %d gave %v, %v and left %q, %v", i, swapped, err, now, readErr)
+			}
+		}
+	})
 	t.Run("reads see writes, through folds and crashes", rapid.MakeCheck(func(t *rapid.T) { behavesLikeAMap(t, backend) }))
 }
 
