@@ -1,0 +1,88 @@
+package simulator
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+
+	"go.mau.fi/util/exerrors"
+	"go.mau.fi/whatsmeow/proto/waCommon"
+	"go.mau.fi/whatsmeow/proto/waE2E"
+	"go.mau.fi/whatsmeow/types"
+
+	"github.com/zapflow/zapflow/runtime/simulator/internal/wire"
+	"github.com/zapflow/zapflow/runtime/simulator/simclient"
+)
+
+// channel is a newsletter. Every account follows every channel and may post to it. Nothing in one is encrypted.
+type channel struct {
+	name  string
+	posts map[string]int // message id to server id
+}
+
+func (s *Server) channel(id types.JID) *channel {
+	if s.channels[id] == nil {
+		s.channels[id] = &channel{name: "Channel " + id.User, posts: map[string]int{}}
+	}
+	return s.channels[id]
+}
+
+func (c *channel) serverID(id string) int {
+	if c.posts[id] == 0 {
+		c.posts[id] = 100 + len(c.posts)
+	}
+	return c.posts[id]
+}
+
+// post delivers a channel's post and returns its id. An edit or a deletion reuses the id of the original.
+func (s *Server) post(a *account, m *pastMessage, content *waE2E.Message, request simclient.Message) string {
+	var meta []wire.Node
+	switch {
+	case request.Edit != nil:
+		m.id, m.edit, content = request.Edit.ID, types.EditAttributeAdminEdit, &waE2E.Message{Conversation: &request.Text}
+		original := cmp.Or(a.history[m.id], m)
+		meta = append(meta, wire.El("meta", wire.Attrs{"msg_edit_t": m.time * 1000, "original_msg_t": original.time}))
+	case request.Delete != "":
+		m.id, m.edit, content = request.Delete, types.EditAttributeAdminRevoke, nil
+	default:
+		a.history[m.id] = m
+	}
+	c := s.channel(m.chat)
+	updateText(&c.name, request.Name)
+	attrs := wire.Attrs{"from": m.chat, "id": m.id, "server_id": c.serverID(m.id), "t": m.time, "type": m.kind, "edit": string(m.edit)}
+	a.device.deliver(wire.El("message", attrs, append(meta, wire.Leaf("plaintext", nil, wire.Proto(content)))...))
+	return m.id
+}
+
+// channelPlaintext returns what the client posted. Reactions and deletions have no protobuf on the wire,
+// so they are given the one that they have in other chats.
+func channelPlaintext(m send) []byte {
+	key := &waCommon.MessageKey{RemoteJID: new(m.chat.String()), ID: &m.id}
+	if reaction, ok := wire.Child(m.Node, "reaction"); ok {
+		key.ID = new(wire.Attr(m.Node, "server_id"))
+		return wire.Proto(&waE2E.Message{ReactionMessage: &waE2E.ReactionMessage{Key: key, Text: new(wire.Attr(reaction, "code"))}})
+	}
+	if m.edit == types.EditAttributeAdminRevoke {
+		return wire.Proto(&waE2E.Message{ProtocolMessage: &waE2E.ProtocolMessage{Key: key, Type: waE2E.ProtocolMessage_REVOKE.Enum()}})
+	}
+	return wire.Bytes(m.Node, "plaintext")
+}
+
+// answerChannel answers the one GraphQL query that the simulator knows: a channel's name.
+func (s *Server) answerChannel(iq wire.Node) wire.Node {
+	var query struct {
+		Variables struct{ Input struct{ Key types.JID } }
+	}
+	err := json.Unmarshal(wire.Bytes(iq, "query"), &query)
+	id := query.Variables.Input.Key
+	if err != nil || id.Server != types.NewsletterServer {
+		return iqError(iq, http.StatusNotImplemented)
+	}
+	return result(iq, wire.Leaf("result", nil, graphQL("xwa2_newsletter", object{
+		"id": id, "thread_metadata": object{"name": object{"text": s.channel(id).name}},
+	})))
+}
+
+func graphQL(field string, value any) []byte {
+	return exerrors.Must(json.Marshal(object{"data": object{field: value}}))
+}

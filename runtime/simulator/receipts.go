@@ -1,0 +1,125 @@
+package simulator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/zapflow/zapflow/runtime/simulator/internal/signal"
+	"github.com/zapflow/zapflow/runtime/simulator/internal/wire"
+	"github.com/zapflow/zapflow/runtime/simulator/simclient"
+)
+
+var receiptTypes = []string{"delivered", "read", "played", "inactive", "retry", "read-self"}
+
+func (s *Server) postReceipt(request simclient.Receipt) (object, error) {
+	a, err := s.parseLinkedAccount(request.Account)
+	if err != nil {
+		return nil, err
+	}
+	kind := cmp.Or(request.Type, "delivered")
+	if !slices.Contains(receiptTypes, kind) {
+		return nil, fmt.Errorf("type: %q is not one of %v", kind, receiptTypes)
+	}
+	if kind == "delivered" {
+		kind = ""
+	}
+	if len(request.IDs) == 0 || kind == "retry" && len(request.IDs) > 1 {
+		return nil, errors.New("ids: a receipt needs at least one id, and a retry exactly one")
+	}
+	var e envelope
+	if e.by, err = parseAddressing(request.Address); err != nil {
+		return nil, err
+	}
+	if e.chat, err = parseChat("group", request.Group); err != nil {
+		return nil, err
+	}
+	if len(request.Members) > 0 {
+		return object{}, s.groupedReceipt(a, e, kind, request)
+	}
+	if e.contact, err = s.parsePerson("from", request.From); err != nil {
+		return nil, err
+	}
+	e.sender.person = e.contact
+	if kind == "read-self" {
+		e.sender.person = a.person
+	}
+	a.device.deliver(e.receipt(a, kind, request.IDs))
+	return object{}, nil
+}
+
+func (e envelope) receipt(a *account, kind string, ids []string) wire.Node {
+	attrs := e.source(a)
+	attrs["id"], attrs["t"], attrs["type"] = ids[0], now(), kind
+	if kind == "retry" {
+		return wire.El("receipt", attrs, wire.El("retry", wire.Attrs{"id": ids[0], "t": now(), "count": 1, "v": 1}))
+	}
+	if len(ids) == 1 {
+		return wire.El("receipt", attrs)
+	}
+	var more []wire.Node
+	for _, id := range ids[1:] {
+		more = append(more, wire.El("item", wire.Attrs{"id": id}))
+	}
+	return wire.El("receipt", attrs, wire.El("list", nil, more...))
+}
+
+func (s *Server) groupedReceipt(a *account, e envelope, kind string, request simclient.Receipt) error {
+	if e.chat.IsEmpty() {
+		return errors.New("members: a grouped receipt needs a group")
+	}
+	var users, messages []wire.Node
+	for _, phone := range request.Members {
+		p, err := s.parsePerson("members", phone)
+		if err != nil {
+			return err
+		}
+		users = append(users, wire.El("user", wire.Attrs{"jid": p.address(e.by), "t": now()}))
+	}
+	for _, id := range request.IDs {
+		messages = append(messages, wire.El("participants", wire.Attrs{"key": id}, users...))
+	}
+	a.device.deliver(wire.El("receipt", wire.Attrs{"from": e.chat, "id": s.nextID(), "t": now(), "type": kind}, messages...))
+	return nil
+}
+
+// onReceipt handles a receipt from the client.
+func (s *Server) onReceipt(d *device, n wire.Node) {
+	switch wire.Attr(n, "type") {
+	case "", "inactive", "sender": // a message that was read correctly is acknowledged by its delivery receipt
+		d.acknowledged(newAckKey("message", n, "to"))
+		return
+	case "retry":
+		if err := s.resend(d, n); err != nil {
+			s.log.Warn("a message could not be resent", "account", d.account.phone.User, "id", wire.Attr(n, "id"), "error", err)
+		}
+	case "server-error":
+		s.uploadAgain(d, n)
+	}
+	s.recordActivity(d.account, n)
+}
+
+// resend answers a client that could not decrypt a message, in a new session and with the sender key.
+func (s *Server) resend(d *device, receipt wire.Node) error {
+	m := d.account.history[wire.Attr(receipt, "id")]
+	if m == nil || m.sent != nil {
+		return errors.New("no contact sent it")
+	}
+	peer := d.peer(m.sender)
+	if err := peer.Restart(); err != nil {
+		return err
+	}
+	key, err := d.senderKeyMessage(m.envelope)
+	if err != nil {
+		return err
+	}
+	enc, err := peer.Encrypt(signal.Pad(slices.Concat(m.plaintext, key))) // protobufs merge by concatenation
+	if err != nil {
+		return err
+	}
+	enc.Attrs["count"] = wire.Attr(receipt.GetChildByTag("retry"), "count")
+	d.deliver(m.stanza(d.account, enc))
+	s.askForKeys(d)
+	return nil
+}

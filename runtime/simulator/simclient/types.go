@@ -1,0 +1,203 @@
+package simclient
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// AccountHeader, on the websocket request, names the phone that is about to log in.
+// The handshake reveals it too late for the Offline fault to look like a failed dial.
+const AccountHeader = "X-Simulator-Account"
+
+// Scan makes a phone scan a QR code or type a pairing code.
+type Scan struct {
+	Code    string `json:"code"`
+	Account string `json:"account"`
+	Name    string `json:"name,omitempty"`
+}
+
+// Message is a message for an account. Text is the whole content, the caption of Media or the
+// new text of Edit; every other content field stands alone.
+type Message struct {
+	Account string `json:"account"`
+	From    string `json:"from,omitempty"`
+
+	Text     string          `json:"text,omitempty"`
+	Message  json.RawMessage `json:"message,omitempty"` // a waE2E.Message as protojson
+	Media    *Media          `json:"media,omitempty"`
+	Poll     *Poll           `json:"poll,omitempty"`
+	Vote     *Vote           `json:"vote,omitempty"`
+	Reaction *Reaction       `json:"reaction,omitempty"`
+	Edit     *Edit           `json:"edit,omitempty"`
+	Delete   string          `json:"delete,omitempty"`    // the id to delete for everyone
+	ViewOnce bool            `json:"view_once,omitempty"` // alone, WhatsApp withholds the content
+
+	Name    string    `json:"name,omitempty"`
+	ID      string    `json:"id,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	Chat    string    `json:"chat,omitempty"`    // a group, status@broadcast, a broadcast list or a newsletter
+	Address string    `json:"address,omitempty"` // "lid" (the default) or "phone"
+	Device  uint16    `json:"device,omitempty"`  // the sender's device; 0 is the phone
+	FromMe  bool      `json:"from_me,omitempty"` // typed on the account's phone, to From
+	Garbled bool      `json:"garbled,omitempty"` // unreadable until the client asks for it again
+}
+
+// Media is a file that the simulator encrypts and serves.
+type Media struct {
+	Type     string `json:"type"` // image, video, audio, voice, document or sticker
+	MimeType string `json:"mime_type,omitempty"`
+	Data     []byte `json:"base64,omitempty"`
+	Size     int64  `json:"size,omitempty"` // instead of Data: this many zero bytes, never held in memory
+	FileName string `json:"file_name,omitempty"`
+	Seconds  uint32 `json:"seconds,omitempty"`
+	Expired  bool   `json:"expired,omitempty"` // served only once the phone is asked to upload it again
+	Lost     bool   `json:"lost,omitempty"`    // expired, and the phone no longer has it
+}
+
+// Poll asks a question.
+type Poll struct {
+	Name    string   `json:"name"`
+	Options []string `json:"options"`
+}
+
+// Vote answers the poll with that message id. No options withdraws the vote.
+type Vote struct {
+	ID      string   `json:"id"`
+	Options []string `json:"options,omitempty"`
+}
+
+// Reaction reacts to the message with that id. No emoji removes the reaction.
+type Reaction struct {
+	ID        string `json:"id"`
+	Emoji     string `json:"emoji,omitempty"`
+	Encrypted bool   `json:"encrypted,omitempty"`
+}
+
+// Edit replaces the text of the message with that id.
+type Edit struct {
+	ID        string `json:"id"`
+	Encrypted bool   `json:"encrypted,omitempty"`
+}
+
+// Sent is a message of the account as its recipient read it.
+type Sent struct {
+	ID      string          `json:"id"`
+	To      string          `json:"to"` // a phone, or the id of a group or newsletter
+	Text    string          `json:"text"`
+	Message json.RawMessage `json:"message,omitempty"`
+	Biz     string          `json:"biz,omitempty"`   // the stanza's <biz> node as XML
+	Error   string          `json:"error,omitempty"` // why a recipient could not read it
+}
+
+// Account is the state of a number.
+type Account struct {
+	Linked    bool           `json:"linked"`
+	Connected bool           `json:"connected"`
+	Pending   int            `json:"pending"` // stanzas not yet acknowledged
+	Sent      int            `json:"sent"`    // the length of the list of sent messages
+	Logins    int            `json:"logins"`
+	LID       string         `json:"lid"`
+	Queries   map[string]int `json:"queries"` // keyed by the Query constants
+}
+
+// What Account.Queries counts.
+const (
+	QueryGroup           = "group"
+	QueryJoinedGroups    = "joined_groups"
+	QueryPicture         = "picture"
+	QueryOnWhatsApp      = "on_whatsapp"
+	QueryPictureDownload = "picture_download"
+	QueryMediaDownload   = "media_download"
+	QueryMediaUpload     = "media_upload"
+	QueryRefusedSend     = "refused_send"
+)
+
+// Activity is something other than a message that the account did.
+type Activity struct {
+	Kind string   `json:"kind"` // presence, typing, receipt, call, phone_request or logout
+	Type string   `json:"type,omitempty"`
+	To   string   `json:"to,omitempty"`
+	IDs  []string `json:"ids,omitempty"`
+}
+
+// Receipt is one receipt stanza for messages that the account sent.
+type Receipt struct {
+	Account string   `json:"account"`
+	From    string   `json:"from,omitempty"`
+	IDs     []string `json:"ids"`
+	Type    string   `json:"type"` // delivered, read, played, inactive, retry or read-self
+	Group   string   `json:"group,omitempty"`
+	Members []string `json:"members,omitempty"` // instead of From: one grouped receipt from all of these
+	Address string   `json:"address,omitempty"`
+}
+
+// Call rings the account.
+type Call struct {
+	Account string `json:"account"`
+	From    string `json:"from"`
+	ID      string `json:"id,omitempty"`
+	Video   bool   `json:"video,omitempty"`
+	Group   string `json:"group,omitempty"`
+}
+
+// Contact creates or changes a person. Fields left out stay as they are.
+type Contact struct {
+	Phone        string `json:"phone"`
+	Name         string `json:"name,omitempty"`
+	BusinessName string `json:"business_name,omitempty"`
+	Photo        []byte `json:"photo,omitzero"` // empty but not nil removes it
+	Exists       *bool  `json:"exists,omitempty"`
+	HidePhone    *bool  `json:"hide_phone,omitempty"`
+	HidePhoto    *bool  `json:"hide_photo,omitempty"`
+}
+
+// Group creates or changes a group. Fields left out stay as they are.
+type Group struct {
+	ID      string   `json:"id"`
+	Name    string   `json:"name,omitempty"`
+	Photo   []byte   `json:"photo,omitzero"`   // empty but not nil removes it
+	Members []Member `json:"members,omitzero"` // the whole list, linked accounts included
+	By      string   `json:"by,omitempty"`     // who made the change
+}
+
+// Member is a person in a group.
+type Member struct {
+	Phone string `json:"phone"`
+	Admin string `json:"admin,omitempty"` // "admin" or "superadmin"
+}
+
+// Leave takes a member out of a group. With By, that person removes them.
+type Leave struct {
+	ID     string `json:"id"`
+	Member string `json:"member"`
+	By     string `json:"by,omitempty"`
+}
+
+// Fault makes something go wrong. What Code and Expires (seconds) mean depends on Kind.
+type Fault struct {
+	Account string  `json:"account,omitempty"`
+	Kind    string  `json:"kind"`
+	Code    int     `json:"code,omitempty"`
+	Expires float64 `json:"expires,omitempty"`
+}
+
+// The kinds of Fault.
+const (
+	Drop          = "drop"           // closes the socket once
+	DropOnSend    = "drop_on_send"   // takes the next send, then closes the socket without acknowledging it
+	Offline       = "offline"        // unreachable until Online
+	Online        = "online"         // ends Offline
+	Silent        = "silent"         // the open socket carries nothing more, pings included
+	Logout        = "logout"         // Code is 401 (the default), 403 or 406
+	Ban           = "ban"            // Code is the reason; lapses after Expires, if given
+	StreamError   = "stream_error"   // Code defaults to 500
+	Replaced      = "replaced"       // another client took the session
+	Outdated      = "outdated"       // refuses clients older than the served version; Code sets its revision
+	OutdatedAll   = "outdated_all"   // refuses every version
+	RefuseSends   = "refuse_sends"   // Code is the error in the acknowledgement, 479 by default
+	RefuseUploads = "refuse_uploads" // Code is the HTTP status, 500 by default
+	Restrict      = "restrict"       // the reach-out timelock: error 463 for first contacts, for Expires
+	Passkey       = "passkey"        // scanning demands a passkey
+	ShortQR       = "short_qr"       // no account: a round has Code QR codes and ends after Expires
+	Clear         = "clear"          // ends the account's faults, or with no account all faults
+)
