@@ -38,7 +38,10 @@ func bindFields(fields []Field, open bool, given map[string]any) (map[string]any
 	}
 	for i := range fields {
 		field := &fields[i]
-		value := given[field.Name]
+		value, present := given[field.Name]
+		if present && field.NotNull && (value == nil || value == "") {
+			return nil, fmt.Errorf("%s is empty", field.Name)
+		}
 		if value == nil {
 			value = field.Default
 		}
@@ -60,7 +63,7 @@ func bindFields(fields []Field, open bool, given map[string]any) (map[string]any
 // digits to a number, one value to a list of one.
 func (f *Field) Convert(value any) (any, error) {
 	switch f.Type {
-	case TypeString, TypeCode:
+	case TypeString, TypeCode, TypeBody:
 		text := Text(value)
 		if len(f.Enum) > 0 && !slices.Contains(f.Enum, text) {
 			return nil, fmt.Errorf("%q is not one of %s", text, strings.Join(f.Enum, ", "))

@@ -100,6 +100,9 @@ var ErrHalted = errors.New("the run does not continue here")
 // Halts reports whether an error must be passed on untouched.
 func Halts(err error) bool { return errors.Is(err, ErrHalted) }
 
+// ErrRefused is in the chain of an error that kept a request from an address. Trying again does not help.
+var ErrRefused = errors.New("refused")
+
 // TemporaryError is a fault that may pass.
 type TemporaryError struct {
 	Err   error
@@ -116,6 +119,7 @@ func (e *TemporaryError) Unwrap() error { return e.Err }
 type StepInfo struct {
 	ID      string        // empty when a plugin called the step
 	Timeout time.Duration // 0 when not given
+	Resumed bool          // the step has made a Control call before, and is being run again
 }
 
 // Said is a message in a chat's history.

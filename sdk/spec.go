@@ -19,6 +19,7 @@ const (
 	TypeDuration  Type = "duration"
 	TypeURL       Type = "url"    // what an expression puts in it is escaped
 	TypeCode      Type = "code"   // taken as written: ${{ }} is not expanded
+	TypeBody      Type = "body"   // text; when it is written as JSON, what an expression puts between its quotes is escaped
 	TypeList      Type = "list"   // of Elem
 	TypeObject    Type = "object" // with Fields, or with any keys and values of Elem
 	TypeSteps     Type = "steps"
@@ -31,6 +32,7 @@ type Field struct {
 	Type     Type     `json:"type,omitempty"`
 	Doc      string   `json:"doc,omitempty"`
 	Required bool     `json:"required,omitempty"`
+	NotNull  bool     `json:"not_null,omitempty"` // it may be left out, but a null is a mistake
 	Default  any      `json:"default,omitempty"`
 	Enum     []string `json:"enum,omitempty"`
 	Fields   []Field  `json:"fields,omitempty"`
@@ -53,7 +55,7 @@ type Spec struct {
 }
 
 // FieldsOf describes a struct from its tags: json (a field without omitempty or omitzero is required), doc, enum,
-// default, sees, and type to override the one that Go's type implies.
+// default, sees, null ("refuse"), and type to override the one that Go's type implies.
 func FieldsOf[T any]() []Field { return describe(reflect.TypeFor[T]()).Fields }
 
 var namedTypes = map[reflect.Type]Type{
@@ -101,6 +103,7 @@ func describeMember(member reflect.StructField) Field {
 	field := describe(member.Type)
 	name, options, _ := strings.Cut(member.Tag.Get("json"), ",")
 	field.Name, field.Doc, field.Required = name, member.Tag.Get("doc"), options == ""
+	field.NotNull = member.Tag.Get("null") == "refuse"
 	if override := member.Tag.Get("type"); override != "" {
 		field.Type = Type(override)
 	}

@@ -1,5 +1,13 @@
 package sdk
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
 // The types of event. Anything that starts with CustomPrefix is a type too.
 const (
 	MessageReceived    = "message.received"
@@ -70,3 +78,27 @@ func EventTypes() []EventType {
 		{Schedule, "A flow's schedule fired.", FieldsOf[ScheduleData]()},
 	}
 }
+
+const longestType = 128
+
+// CheckType refuses a name that no event can have.
+func CheckType(name string) error {
+	if custom, isCustom := strings.CutPrefix(name, CustomPrefix); isCustom {
+		odd := func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r)
+		}
+		if custom == "" || len(name) > longestType || strings.ContainsFunc(custom, odd) {
+			return fmt.Errorf("%.40q is not a name for an event; use letters, digits, dots, dashes and underscores", custom)
+		}
+	} else if !slices.Contains(typeNames(), name) {
+		return fmt.Errorf("%.40q is not a type of event; events of your own are named %sNAME", name, CustomPrefix)
+	}
+	return nil
+}
+
+var typeNames = sync.OnceValue(func() (names []string) {
+	for _, known := range EventTypes() {
+		names = append(names, known.Name)
+	}
+	return names
+})

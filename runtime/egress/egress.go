@@ -4,7 +4,6 @@ package egress
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -12,10 +11,12 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/zapflow/zapflow/sdk"
 )
 
 // ErrPrivate is in the chain of an error that refused an address. Trying again does not help.
-var ErrPrivate = errors.New("is a private address; list it in network.allow_private to allow it")
+var ErrPrivate = fmt.Errorf("is %w as a private address; list it in network.allow_private to allow it", sdk.ErrRefused)
 
 // DialFunc opens a connection.
 type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)

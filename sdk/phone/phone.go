@@ -74,3 +74,18 @@ func Same(a, b string) bool {
 	second, errB := Parse(b)
 	return errA == nil && errB == nil && slices.Contains(Forms(first), second)
 }
+
+// longestID is well above any id that WhatsApp makes.
+const longestID = 128
+
+// Chat returns the chat that a chat id or a typed phone names. It does not ask WhatsApp which form is registered.
+func Chat(typed string) (*sdk.Chat, error) {
+	if chat := sdk.ChatOf(strings.TrimSpace(typed)); chat != nil && chat.Phone == "" && len(typed) <= longestID {
+		return chat, nil
+	}
+	digits, err := Parse(typed)
+	if err != nil {
+		return nil, err
+	}
+	return sdk.ChatOf(digits + sdk.PhoneSuffix), nil
+}
