@@ -4,6 +4,7 @@ import (
 	"go.mau.fi/whatsmeow"
 	"go.mau.fi/whatsmeow/types"
 
+	"github.com/zapflow/zapflow/runtime/simulator/internal/appsync"
 	"github.com/zapflow/zapflow/runtime/simulator/internal/signal"
 	"github.com/zapflow/zapflow/runtime/simulator/internal/wire"
 )
@@ -16,6 +17,7 @@ type device struct {
 	unlinked int      // the code with which its logins fail, or 0
 	queue    queue
 
+	appState     *appsync.Log // nil until the phone has something to tell
 	keys         *signal.Published
 	askedForKeys bool
 	peers        map[endpoint]*signal.Peer

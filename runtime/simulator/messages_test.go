@@ -45,8 +45,7 @@ func TestConversation(t *testing.T) {
 
 func TestBacklogIsRedeliveredInOrderWithinTheWindow(t *testing.T) {
 	c := paired(t)
-	c.Disconnect()
-	c.until("disconnected", func() bool { return !c.state().Connected })
+	c.disconnect()
 	backlog := make([]simclient.Message, 1200)
 	for i := range backlog {
 		backlog[i] = simclient.Message{Account: shop, From: strconv.Itoa(1000 + i%20), Text: "x"}
@@ -86,8 +85,7 @@ func TestOneTimeKeysRunOut(t *testing.T) {
 	for i := range strangers {
 		strangers[i] = simclient.Message{Account: shop, From: strconv.Itoa(1000 + i), Text: "x"}
 	}
-	c.Disconnect()
-	c.until("disconnected", func() bool { return !c.state().Connected })
+	c.disconnect()
 	ids := must(c.Send(ctx, strangers...))
 	check(c.Connect())
 	for _, id := range ids {

@@ -16,6 +16,7 @@ import (
 	"go.mau.fi/util/exerrors"
 	"go.mau.fi/util/random"
 	"go.mau.fi/whatsmeow"
+	"go.mau.fi/whatsmeow/appstate"
 	"go.mau.fi/whatsmeow/proto/waAdv"
 	"go.mau.fi/whatsmeow/types"
 
@@ -176,7 +177,11 @@ func (s *Server) link(c *session) {
 	}
 	d.account.device, s.devices[c.conn.NoiseKey] = d, d
 	s.log.Info("paired", "account", d.account.phone.User)
-	s.endPairing(c, nil)
+	var err error
+	if d.account.name != "" {
+		err = s.syncSetting(d, appstate.BuildSettingPushName(d.account.name))
+	}
+	s.endPairing(c, err)
 	c.conn.End(streamError(codeRestart, ""))
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/zapflow/zapflow/runtime/simulator/internal/signal"
 	"github.com/zapflow/zapflow/runtime/simulator/internal/wire"
-	"github.com/zapflow/zapflow/runtime/simulator/simclient"
 )
 
 // person is a phone number: a contact, or the owner of an account. One exists for every number that is mentioned.
@@ -128,32 +127,3 @@ func update[T comparable](field, given *T) bool {
 }
 
 func updateText(field *string, given string) bool { return given != "" && update(field, &given) }
-
-func (s *Server) postContact(request simclient.Contact) (object, error) {
-	p, err := s.parsePerson("phone", request.Phone)
-	if err != nil {
-		return nil, err
-	}
-	if request.Exists != nil {
-		p.absent = !*request.Exists
-	}
-	update(&p.hidePhone, request.HidePhone)
-	renamed := updateText(&p.name, request.Name)
-	renamed = updateText(&p.businessName, request.BusinessName) || renamed
-	newPhoto := s.updatePhoto(&p.photo, request.Photo) && !p.photo.hidden
-	newPhoto = update(&p.photo.hidden, request.HidePhoto) || newPhoto
-	for _, a := range s.accounts {
-		if a.device == nil || !a.knows[p] {
-			continue
-		}
-		if newPhoto {
-			a.device.deliver(s.pictureNotice(p.lid, p.photo, nil))
-		}
-		if renamed {
-			// Names travel only on message stanzas. One with no content carries them and raises no message.
-			attrs := wire.Attrs{"id": newMessageID(), "t": now(), "type": "text", "notify": p.name}
-			a.device.deliver(wire.El("message", p.identify(attrs, "from", "sender", byLID, 0), p.verifiedName()...))
-		}
-	}
-	return object{"lid": p.lid.String()}, nil
-}

@@ -61,6 +61,8 @@ func (s *Server) answer(d *device, iq wire.Node) wire.Node {
 		return s.answerGroups(d.account, iq)
 	case "w:profile:picture":
 		return s.answerPicture(d.account, iq)
+	case "w:sync:app:state":
+		return d.answerAppState(iq)
 	case "w:mex":
 		return s.answerChannel(iq)
 	default:

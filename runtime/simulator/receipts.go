@@ -90,6 +90,8 @@ func (s *Server) onReceipt(d *device, n wire.Node) {
 	case "", "inactive", "sender": // a message that was read correctly is acknowledged by its delivery receipt
 		d.acknowledged(newAckKey("message", n, "to"))
 		return
+	case "peer_msg":
+		return
 	case "retry":
 		if err := s.resend(d, n); err != nil {
 			s.log.Warn("a message could not be resent", "account", d.account.phone.User, "id", wire.Attr(n, "id"), "error", err)

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -183,4 +184,16 @@ func check(err error) {
 func must[T any](value T, err error) T {
 	check(err)
 	return value
+}
+
+func (c *client) disconnect() {
+	c.t.Helper()
+	c.Disconnect()
+	c.until("the simulator sees the disconnect", func() bool { return !c.state().Connected })
+}
+
+func (c *client) did(kind, detail, to string, ids ...string) bool {
+	return slices.ContainsFunc(must(c.Activity(ctx, c.phone)), func(a simclient.Activity) bool {
+		return a.Kind == kind && a.Type == detail && a.To == to && slices.Equal(a.IDs, ids)
+	})
 }

@@ -145,7 +145,8 @@ type Contact struct {
 	Phone        string `json:"phone"`
 	Name         string `json:"name,omitempty"`
 	BusinessName string `json:"business_name,omitempty"`
-	Photo        []byte `json:"photo,omitzero"` // empty but not nil removes it
+	SavedName    string `json:"saved_name,omitempty"` // in the address book of every linked account
+	Photo        []byte `json:"photo,omitzero"`       // empty but not nil removes it
 	Exists       *bool  `json:"exists,omitempty"`
 	HidePhone    *bool  `json:"hide_phone,omitempty"`
 	HidePhoto    *bool  `json:"hide_photo,omitempty"`

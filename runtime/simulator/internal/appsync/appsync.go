@@ -1,0 +1,99 @@
+// Package appsync is the phone's side of app state: the encrypted patches by which it tells
+// a linked client its settings and its address book.
+package appsync
+
+import (
+	"context"
+
+	"go.mau.fi/util/random"
+	"go.mau.fi/whatsmeow/appstate"
+	"go.mau.fi/whatsmeow/proto/waE2E"
+	"go.mau.fi/whatsmeow/proto/waServerSync"
+	"go.mau.fi/whatsmeow/store"
+	waLog "go.mau.fi/whatsmeow/util/log"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/zapflow/zapflow/runtime/simulator/internal/wire"
+)
+
+var keyID = []byte{0, 0, 0, 0, 0, 1}
+
+// Log holds the patches of every collection, under one key.
+type Log struct {
+	processor *appstate.Processor
+	keys      *keyStore
+	states    map[appstate.WAPatchName]appstate.HashState
+	patches   map[appstate.WAPatchName][]wire.Node
+}
+
+// New returns an empty log with a new key.
+func New() *Log {
+	keys := &keyStore{key: random.Bytes(32), macs: map[string][]byte{}}
+	return &Log{
+		processor: appstate.NewProcessor(&store.Device{AppStateKeys: keys, AppState: keys}, waLog.Noop),
+		keys:      keys,
+		states:    map[appstate.WAPatchName]appstate.HashState{},
+		patches:   map[appstate.WAPatchName][]wire.Node{},
+	}
+}
+
+// KeyShare returns the message that gives a client the key, upon which it fetches every collection.
+func (l *Log) KeyShare() *waE2E.Message {
+	return &waE2E.Message{ProtocolMessage: &waE2E.ProtocolMessage{
+		Type: waE2E.ProtocolMessage_APP_STATE_SYNC_KEY_SHARE.Enum(),
+		AppStateSyncKeyShare: &waE2E.AppStateSyncKeyShare{Keys: []*waE2E.AppStateSyncKey{{
+			KeyID:   &waE2E.AppStateSyncKeyId{KeyID: keyID},
+			KeyData: &waE2E.AppStateSyncKeyData{KeyData: l.keys.key, Fingerprint: &waE2E.AppStateSyncKeyFingerprint{RawID: new(uint32(1))}},
+		}}},
+	}}
+}
+
+// Append adds a patch and returns the collection's new version.
+func (l *Log) Append(change appstate.PatchInfo) (uint64, error) {
+	ctx, state := context.Background(), l.states[change.Type]
+	encoded, err := l.processor.EncodePatch(ctx, keyID, state, change)
+	if err != nil {
+		return 0, err
+	}
+	var patch waServerSync.SyncdPatch
+	if err := proto.Unmarshal(encoded, &patch); err != nil {
+		return 0, err
+	}
+	patch.Version = &waServerSync.SyncdVersion{Version: new(state.Version + 1)}
+	// Decoding is the only way to learn the hash that the next patch builds on.
+	list := &appstate.PatchList{Name: change.Type, Patches: []*waServerSync.SyncdPatch{&patch}}
+	node := wire.Leaf("patch", nil, wire.Proto(&patch))
+	if _, state, err = l.processor.DecodePatches(ctx, list, state, false); err != nil {
+		return 0, err
+	}
+	l.states[change.Type], l.patches[change.Type] = state, append(l.patches[change.Type], node)
+	return state.Version, nil
+}
+
+// Since returns a collection's patches after a version.
+func (l *Log) Since(collection string, version int) []wire.Node {
+	patches := l.patches[appstate.WAPatchName(collection)]
+	return patches[min(max(version, 0), len(patches)):]
+}
+
+// keyStore is the little that whatsmeow's processor needs of a store.
+type keyStore struct {
+	store.NoopStore
+	key  []byte
+	macs map[string][]byte
+}
+
+func (s *keyStore) GetAppStateSyncKey(context.Context, []byte) (*store.AppStateSyncKey, error) {
+	return &store.AppStateSyncKey{Data: s.key}, nil
+}
+
+func (s *keyStore) PutAppStateMutationMACs(_ context.Context, _ string, _ uint64, mutations []store.AppStateMutationMAC) error {
+	for _, m := range mutations {
+		s.macs[string(m.IndexMAC)] = m.ValueMAC
+	}
+	return nil
+}
+
+func (s *keyStore) GetAppStateMutationMAC(_ context.Context, _ string, index []byte) ([]byte, error) {
+	return s.macs[string(index)], nil
+}
