@@ -1,0 +1,163 @@
+// Package expression checks and evaluates conditions and ${{ }} templates. They are written in expr; this package
+// decides what they can see, and makes an absent value read as empty.
+package expression
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/zapflow/zapflow/sdk"
+)
+
+// Scope is what an expression sees when it is evaluated.
+type Scope struct {
+	Event    *sdk.Event
+	Messages []*sdk.Message // when empty, the event's message alone
+	Steps    map[string]any
+	// State and Global are called only when an expression reads them.
+	State, Global func() map[string]any
+	Vars          map[string]any // item, index, args, answer, error
+	Now           time.Time
+}
+
+// variable returns the function that reads a name from a scope.
+func variable(name string) func(*Scope) any {
+	switch name {
+	case "event":
+		return func(s *Scope) any { return s.Event }
+	case "instance", "chat", "sender", "message":
+		return func(s *Scope) any { value, _ := member(s.Event, name); return value }
+	case "messages":
+		return (*Scope).messages
+	case "data":
+		return func(s *Scope) any {
+			if s.Event == nil {
+				return map[string]any(nil)
+			}
+			return map[string]any(s.Event.Data)
+		}
+	case "steps":
+		return func(s *Scope) any { return s.Steps }
+	case "state":
+		return func(s *Scope) any { return load(s.State) }
+	case "global":
+		return func(s *Scope) any { return load(s.Global) }
+	}
+	return func(s *Scope) any { return s.Vars[name] }
+}
+
+func (s *Scope) messages() any {
+	if len(s.Messages) == 0 && s.Event != nil && s.Event.Message != nil {
+		return []any{s.Event.Message}
+	}
+	return view(reflect.ValueOf(s.Messages))
+}
+
+func load(read func() map[string]any) map[string]any {
+	if read == nil {
+		return nil
+	}
+	return read()
+}
+
+// Shape is what is known of a value when a file is loaded. A nil shape is any value.
+type Shape struct {
+	Type   sdk.Type
+	Fields map[string]*Shape // of an object; nil when it may have any keys
+	Elem   *Shape            // of a list, or of an object with any keys
+	Enum   []string
+}
+
+// ShapeOf describes the values of a field.
+func ShapeOf(field *sdk.Field) *Shape {
+	if field == nil {
+		return nil
+	}
+	switch field.Type {
+	case sdk.TypeString, sdk.TypeDuration, sdk.TypeURL, sdk.TypeCode:
+		return &Shape{Type: sdk.TypeString, Enum: field.Enum}
+	case sdk.TypeInteger, sdk.TypeNumber, sdk.TypeBoolean, sdk.TypeList, sdk.TypeObject:
+		if len(field.Fields) > 0 {
+			return Object(field.Fields)
+		}
+		return &Shape{Type: field.Type, Elem: ShapeOf(field.Elem)}
+	}
+	return nil
+}
+
+// Object describes an object that has no other fields than these.
+func Object(fields []sdk.Field) *Shape {
+	shape := &Shape{Type: sdk.TypeObject, Fields: map[string]*Shape{}}
+	for i := range fields {
+		shape.Fields[fields[i].Name] = ShapeOf(&fields[i])
+	}
+	return shape
+}
+
+// Union describes a value that has one shape or the other.
+func Union(a, b *Shape) *Shape {
+	if a == nil || b == nil || a.Type != b.Type {
+		return nil
+	}
+	union := &Shape{Type: a.Type, Elem: Union(a.Elem, b.Elem)}
+	if a.Enum != nil && b.Enum != nil {
+		union.Enum = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Enum, b.Enum))))
+	}
+	if a.Fields != nil && b.Fields != nil {
+		union.Fields = maps.Clone(a.Fields)
+		for name, field := range b.Fields {
+			if other, inBoth := a.Fields[name]; inBoth {
+				field = Union(other, field)
+			}
+			union.Fields[name] = field
+		}
+	}
+	return union
+}
+
+func (s *Shape) kind() sdk.Type {
+	if s == nil {
+		return sdk.TypeAny
+	}
+	return s.Type
+}
+
+// Item describes the items of a list.
+func (s *Shape) Item() *Shape {
+	if s == nil {
+		return nil
+	}
+	return s.Elem
+}
+
+// Context is what an expression may name at one place in a file.
+type Context struct {
+	Vars map[string]*Shape // nil outside flows, where there is only env
+	Env  func(name string) (string, bool)
+}
+
+var eventShape = Object(sdk.FieldsOf[sdk.Event]())
+
+// FlowVars returns the variables of a flow whose events carry data of this shape.
+func FlowVars(data, steps *Shape) map[string]*Shape {
+	event := &Shape{Type: sdk.TypeObject, Fields: maps.Clone(eventShape.Fields)}
+	event.Fields["data"] = data
+	open := &Shape{Type: sdk.TypeObject}
+	vars := map[string]*Shape{
+		"event": event, "steps": steps, "state": open, "global": open,
+		"messages": {Type: sdk.TypeList, Elem: event.Fields["message"]},
+	}
+	for _, name := range []string{"instance", "chat", "sender", "message", "data"} {
+		vars[name] = event.Fields[name]
+	}
+	return vars
+}
+
+// With returns the context with one more variable.
+func (c Context) With(name string, shape *Shape) Context {
+	c.Vars = maps.Clone(c.Vars)
+	c.Vars[name] = shape
+	return c
+}

@@ -1,0 +1,100 @@
+package flows
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/zapflow/zapflow/sdk"
+)
+
+// Flow is a list of steps, and the events that it runs for.
+type Flow struct {
+	Name      string
+	On        []string // types and globs
+	Instances []string // empty for all
+	If        *Condition
+	Steps     *Block
+	OnError   *Block // nil when there is none
+	Debounce  *Debounce
+	Handoff   time.Duration
+	Schedule  *Schedule
+	Pos       Pos
+
+	endpoints []string // those that its steps could queue for
+}
+
+// Covers reports whether the flow runs on an instance.
+func (f *Flow) Covers(instance string) bool { return covers(f.Instances, instance) }
+
+// Wants reports whether an event of a type that the flow is on is for it: on one of its instances, and not the tick
+// of another flow's schedule. It does not test If.
+func (f *Flow) Wants(event *sdk.Event) bool {
+	return f.Covers(event.Instance) && (f.Schedule == nil || event.Data.String("flow") == f.Name)
+}
+
+// Debounce makes one run of messages that come in quick succession.
+type Debounce struct {
+	Wait, MaxWait time.Duration
+	MaxMessages   int
+}
+
+// Schedule says when a flow fires by itself.
+type Schedule struct {
+	Text  string   // the cron expression and its time zone
+	Chats []string // chat ids, or the digits of phones
+
+	times cron.Schedule
+	zone  *time.Location
+}
+
+// Next returns the first tick after a time.
+func (s *Schedule) Next(after time.Time) time.Time { return s.times.Next(after.In(s.zone)) }
+
+// Block is a list of steps.
+type Block struct{ Steps []*Step }
+
+// IsBlock makes it an sdk.Block.
+func (*Block) IsBlock() {}
+
+// MarshalText stands for the block in a trace of the step that holds it.
+func (b *Block) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "(%d steps)", len(b.Steps)), nil
+}
+
+// Step is one use of a built-in or a plugin in a flow.
+type Step struct {
+	ID              string
+	Def             *sdk.Step
+	Plugin          *Plugin // nil for a built-in
+	If              *Condition
+	Retry           *Retry // nil when the file does not say
+	Timeout         time.Duration
+	ContinueOnError bool
+	Pos             Pos
+
+	args  value
+	bound sdk.Object // when args is constant
+}
+
+// Retry says how often a step is tried in all, and how long the first pause is.
+type Retry struct {
+	Attempts int
+	Delay    time.Duration
+}
+
+// Args evaluates the step's arguments and binds them to its spec. Runs share what is constant in the result, so the
+// caller must not change it.
+func (s *Step) Args(scope *Scope) (sdk.Object, error) {
+	if s.bound != nil {
+		return s.bound, nil
+	}
+	given, err := s.args.evaluate(scope)
+	if err != nil {
+		return nil, err
+	}
+	return s.Def.Bind(given)
+}
+
+var _ sdk.Block = (*Block)(nil)
