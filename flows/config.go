@@ -68,6 +68,7 @@ type Config struct {
 	Watch []string
 
 	steps    map[string]*sdk.Step
+	builtIns map[string]*sdk.Step
 	byType   map[string][]*Flow
 	onCustom []*Flow // those that a custom type which no flow names could match
 	byName   map[string]*Flow
@@ -76,6 +77,9 @@ type Config struct {
 
 // Step returns the step of this name, or nil. A plugin shadows a built-in.
 func (c *Config) Step(name string) *sdk.Step { return c.steps[name] }
+
+// Builtin returns the built-in step of this name, or nil, whatever plugins there are.
+func (c *Config) Builtin(name string) *sdk.Step { return c.builtIns[name] }
 
 // Flow returns the flow of this name in the files, or nil.
 func (c *Config) Flow(name string) *Flow { return c.byName[name] }

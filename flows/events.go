@@ -79,6 +79,9 @@ func checkEvent(format, pattern string) error {
 	if strings.ContainsAny(pattern, ", ") {
 		return errors.New("write several event types as a list: [" + strings.Join(strings.Fields(strings.ReplaceAll(pattern, ",", " ")), ", ") + "]")
 	}
+	if format == FormatNative && strings.HasPrefix(pattern, sdk.CustomPrefix) {
+		return sdk.CheckType(strings.ReplaceAll(pattern, "*", "x"))
+	}
 	if format == FormatNative && mayBeCustom(pattern) || slices.ContainsFunc(known, func(name string) bool { return matches(pattern, name) }) {
 		return nil
 	}

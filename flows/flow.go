@@ -43,7 +43,7 @@ type Debounce struct {
 // Schedule says when a flow fires by itself.
 type Schedule struct {
 	Text  string   // the cron expression and its time zone
-	Chats []string // chat ids, or the digits of phones
+	Chats []string // chat ids
 
 	times cron.Schedule
 	zone  *time.Location

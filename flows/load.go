@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -80,7 +81,7 @@ func load(from files, main string, options Options) (*Config, error) {
 	for _, step := range options.Steps {
 		config.steps[step.Name] = step
 	}
-	config.Forward = forwardFlow(config.steps)
+	config.builtIns, config.Forward = maps.Clone(config.steps), forwardFlow(config.steps)
 	l.file(main, Pos{File: from.display(main), Line: 1, Column: 1}, nil)
 	l.allSettings()
 	for _, section := range l.sections["flows"] {

@@ -175,14 +175,11 @@ func (l *loader) schedule(flow *yamltree.Node) *Schedule {
 	if schedule.zone, err = expression.LoadZone(cmp.Or(keys.Timezone, "UTC")); err != nil {
 		l.problems.Add(placeOf(node, "timezone", 0), "%v", err)
 	}
-	for i, chat := range keys.Chats {
-		if sdk.ChatOf(chat) == nil {
-			if chat, err = phone.Parse(chat); err != nil {
-				l.problems.Add(placeOf(node, "chats", i), "%v", err)
-			}
-		}
-		if !slices.Contains(schedule.Chats, chat) {
-			schedule.Chats = append(schedule.Chats, chat)
+	for i, typed := range keys.Chats {
+		if chat, err := phone.Chat(typed); err != nil {
+			l.problems.Add(placeOf(node, "chats", i), "%v", err)
+		} else if !slices.Contains(schedule.Chats, chat.ID) {
+			schedule.Chats = append(schedule.Chats, chat.ID)
 		}
 	}
 	return schedule

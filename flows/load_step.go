@@ -34,6 +34,7 @@ type retryKeys struct {
 }
 
 var (
+	stepError    = sdk.Field{Name: "error", Type: sdk.TypeString} // set under continue_on_error
 	commonFields = sdk.FieldsOf[commonKeys]()
 	stepKeys     = namesOf(commonFields, func(f sdk.Field) string { return f.Name })
 )
@@ -66,7 +67,7 @@ func (c valueCompiler) step(node *yamltree.Node) *Step {
 	if step.ID, step.Def, step.Plugin = name, c.config.steps[name], c.config.Plugins[name]; step.Def != nil {
 		c.arguments(step, arguments)
 		if !step.Def.AnyResult {
-			result = expression.Object(step.Def.Result)
+			result = expression.Object(append([]sdk.Field{stepError}, step.Def.Result...))
 		}
 	}
 	c.stepID(step, node.Get("id"))

@@ -26,7 +26,7 @@ var anyField = sdk.Field{Type: sdk.TypeAny}
 var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
 var expectations = map[sdk.Type]string{
-	sdk.TypeString: "text", sdk.TypeCode: "code as text", sdk.TypeURL: "a URL", sdk.TypeInteger: "a whole number", sdk.TypeNumber: "a number",
+	sdk.TypeString: "text", sdk.TypeBody: "text", sdk.TypeCode: "code as text", sdk.TypeURL: "a URL", sdk.TypeInteger: "a whole number", sdk.TypeNumber: "a number",
 	sdk.TypeBoolean: "true or false", sdk.TypeDuration: "a duration such as 30s", sdk.TypeList: "a list", sdk.TypeObject: "keys and values",
 }
 
@@ -52,7 +52,7 @@ func (c valueCompiler) compile(node *yamltree.Node, field *sdk.Field) value {
 		return c.list(node.List(), field.Elem)
 	case node.Kind == yamltree.Map && (field.Type == sdk.TypeObject || field.Type == sdk.TypeAny):
 		return c.object(node, field.Fields, len(field.Fields) == 0, field.Elem)
-	case field.Type == sdk.TypeString:
+	case field.Type == sdk.TypeString, field.Type == sdk.TypeBody:
 		c.problems.Add(node.Pos, "expected text, not %s; put it in quotes if it is text", node.Kind)
 	default:
 		c.problems.Add(node.Pos, "expected %s, not %s", expectations[field.Type], node.Kind)

@@ -70,7 +70,7 @@ func (l *loader) plugin(name, node *yamltree.Node) {
 	if node.Kind == yamltree.Scalar {
 		node = keyed("path", node)
 	}
-	builtIns := namesOf(l.options.Steps, func(step *sdk.Step) string { return step.Name })
+	builtIns := keysOf(l.config.builtIns)
 	l.config.Plugins[plugin.Name] = plugin
 	// Until the plugin is open, any use of it passes, so that its own mistake is the only one reported.
 	l.config.steps[plugin.Name] = &sdk.Step{Spec: sdk.Spec{Name: plugin.Name, AnyArgs: true, AnyResult: true}}

@@ -31,6 +31,9 @@ func (t templateValue) evaluate(scope *Scope) (any, error) {
 		}
 		return address, err
 	}
+	if t.want == sdk.TypeBody {
+		return t.template.Body(scope)
+	}
 	result, err := t.template.Value(scope)
 	if text, isText := result.(string); isText && t.want == sdk.TypeDuration && !t.template.Constant() && strings.HasPrefix(text, "-") {
 		// The time until a moment that has passed is none.

@@ -76,7 +76,7 @@ func ShapeOf(field *sdk.Field) *Shape {
 		return nil
 	}
 	switch field.Type {
-	case sdk.TypeString, sdk.TypeDuration, sdk.TypeURL, sdk.TypeCode:
+	case sdk.TypeString, sdk.TypeDuration, sdk.TypeURL, sdk.TypeCode, sdk.TypeBody:
 		return &Shape{Type: sdk.TypeString, Enum: field.Enum}
 	case sdk.TypeInteger, sdk.TypeNumber, sdk.TypeBoolean, sdk.TypeList, sdk.TypeObject:
 		if len(field.Fields) > 0 {

@@ -44,7 +44,12 @@ func Nearest(name string, known []string) (nearest string) {
 	typed := separators.Replace(strings.ToLower(name))
 	best := min(len(typed)/2, max(2, len(typed)/3)) + 1
 	for _, candidate := range known {
-		if distance := levenshtein.ComputeDistance(typed, separators.Replace(strings.ToLower(candidate))); distance < best {
+		bare := separators.Replace(strings.ToLower(candidate))
+		distance := levenshtein.ComputeDistance(typed, bare)
+		if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(typed))), slices.Sorted(slices.Values([]byte(bare)))) {
+			distance = 1 // two letters changed places
+		}
+		if distance < best {
 			nearest, best = candidate, distance
 		}
 	}

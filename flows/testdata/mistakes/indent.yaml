@@ -1,0 +1,5 @@
+flows:
+  - name: one
+    steps:
+      - stop
+   on: message.received

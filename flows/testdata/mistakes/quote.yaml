@@ -1,0 +1,5 @@
+flows:
+  - name: one
+    steps:
+      - reply: "never closed
+      - stop
