@@ -7,6 +7,7 @@ import (
 
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
+	"github.com/zapflow/zapflow/sdk/phone"
 )
 
 const (
@@ -46,6 +47,16 @@ func (r *Registry) Find(id string) Key {
 		}
 	}
 	return Key(id)
+}
+
+// Known is Find for a chat as someone typed it: of a phone's forms, it takes the one that has been seen.
+func (r *Registry) Known(chat *sdk.Chat) Key {
+	for _, digits := range phone.Forms(chat.Phone) {
+		if key := r.db.Get(aliases, digits+sdk.PhoneSuffix); key != nil {
+			return Key(key)
+		}
+	}
+	return r.Find(chat.ID)
 }
 
 // Current follows a key through the merges since it was made.

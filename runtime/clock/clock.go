@@ -20,10 +20,33 @@ type System struct{}
 // Now implements Clock.
 func (System) Now() time.Time { return time.Now() }
 
+// recheck bounds how late an alarm is after the wall clock jumps or the machine sleeps.
+const recheck = 30 * time.Second
+
 // At implements Clock.
 func (System) At(when time.Time, f func()) func() {
-	timer := time.AfterFunc(time.Until(when), f)
-	return func() { timer.Stop() }
+	var mu sync.Mutex
+	var timer *time.Timer
+	stopped := false
+	mu.Lock()
+	defer mu.Unlock()
+	timer = time.AfterFunc(min(time.Until(when), recheck), func() {
+		mu.Lock()
+		left := time.Until(when)
+		if left > 0 && !stopped {
+			timer.Reset(min(left, recheck))
+		}
+		mu.Unlock()
+		if left <= 0 {
+			f()
+		}
+	})
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		stopped = true
+		timer.Stop()
+	}
 }
 
 // Virtual stands still until it is moved.

@@ -24,6 +24,8 @@ const (
 // Failed, drops all that it holds in memory, and opens the partition again.
 type DB struct {
 	Clock clock.Clock
+	// MaxBacklog is how many bytes may wait for the disk before a Tx that ends waits too. Set it before the first Tx.
+	MaxBacklog int
 
 	part  Partition
 	owner sync.Mutex // held by the open Tx, and by the writer while it cuts a commit
@@ -53,7 +55,7 @@ func Open(ctx context.Context, backend Backend, name string, now clock.Clock) (*
 		return nil, err
 	}
 	db := &DB{
-		Clock: now, part: part, recent: layer{}, open: newCommit(), last: newCommit(),
+		Clock: now, MaxBacklog: defaultBacklog, part: part, recent: layer{}, open: newCommit(), last: newCommit(),
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	db.tx.DB = db

@@ -29,7 +29,7 @@ func (tx *Tx) End() {
 		default:
 		}
 	}
-	if backlog > maxBacklog {
+	if backlog > tx.MaxBacklog {
 		_ = tx.Barrier().Wait() // a slow disk slows the writers instead of filling the memory
 	}
 }

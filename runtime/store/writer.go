@@ -10,9 +10,9 @@ const (
 	// MaxKey is the longest key that every backend takes. Text from outside is bounded or hashed before it is a key.
 	MaxKey = 2000
 
-	foldAfter  = time.Second
-	foldBytes  = 4 << 20
-	maxBacklog = 16 << 20
+	foldAfter      = time.Second
+	foldBytes      = 4 << 20
+	defaultBacklog = 16 << 20
 )
 
 // Barrier tells when everything that was written before it is on disk.

@@ -13,8 +13,6 @@ const (
 	byName store.Table = "timers.name" // name -> due
 
 	perTx = 256
-	// recheck bounds how late a timer is after the wall clock jumps or the machine sleeps.
-	recheck = 30 * time.Second
 )
 
 // Kind says who a timer belongs to.
@@ -93,7 +91,7 @@ func (t *Timers) arm(due store.Seq) {
 		return
 	}
 	t.disarm()
-	t.armedFor = min(due, store.SeqAt(t.db.Clock.Now().Add(recheck)))
+	t.armedFor = due
 	t.disarm = t.db.Clock.At(t.armedFor.Time(), func() { t.db.Update(t.fire) })
 }
 

@@ -1,0 +1,122 @@
+package builtin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/sdk"
+)
+
+const defaultAskTimeout = 24 * time.Hour
+
+type askArgs struct {
+	Text    string          `json:"text" doc:"The question."`
+	Options []string        `json:"options,omitempty" doc:"The answers that count. They go out as a numbered list, and match by number or by text, whatever the case and accents."`
+	Valid   sdk.Condition   `json:"valid,omitempty" sees:"answer" doc:"A condition that the answer must pass. In it, message is the answer, and answer has its text and option."`
+	Invalid string          `json:"invalid,omitempty" doc:"What to say to an answer that does not count. Without it, the question is asked again."`
+	Tries   int             `json:"tries,omitempty" default:"3" doc:"How many answers to hear before giving up."`
+	Timeout sdk.Duration    `json:"timeout,omitzero" doc:"How long to wait for each answer, from when the question is sent. 24h when absent."`
+	Media   *sdk.Attachment `json:"media,omitempty" doc:"A file to send, with the question as its caption."`
+	Batch   string          `json:"batch,omitempty" doc:"As for send: the question yields to all other messages."`
+}
+
+type askResult struct {
+	Text     string       `json:"text" doc:"The text of the last answer."`
+	Option   string       `json:"option" doc:"The option that it matched, as the flow wrote it."`
+	Message  *sdk.Message `json:"message,omitempty" doc:"The last answer, whole."`
+	TimedOut bool         `json:"timed_out" doc:"No answer came in time."`
+	Invalid  bool         `json:"invalid" doc:"Every try was used on answers that did not count."`
+}
+
+func askStep() *sdk.Step {
+	step := define[askArgs, askResult](sdk.Spec{
+		Name: "ask", Shorthand: "text", Local: true,
+		Example: "ask: {text: How can we help?, options: [Orders, Something else], timeout: 10m}",
+		Doc:     "Sends a question and waits for that person's next message, through restarts. A person has one open question at a time.",
+	}, ask)
+	step.Check = func(literal sdk.Object) error {
+		if tries, given := literal["tries"].(int); given && tries < 1 {
+			return errors.New("tries must be at least 1")
+		}
+		return nil
+	}
+	return step
+}
+
+func ask(host sdk.Host, args askArgs) (any, error) {
+	timeout := cmp.Or(args.Timeout.Duration, host.Step().Timeout, defaultAskTimeout)
+	question := sdk.Content{Text: numbered(args.Text, args.Options), Media: args.Media, Batch: args.Batch}
+	for try := 1; ; try++ {
+		answer, err := host.Ask(question, timeout)
+		if err != nil {
+			return nil, err
+		}
+		if answer == nil {
+			return askResult{TimedOut: true}, nil
+		}
+		result := askResult{Text: answer.Text, Message: answer}
+		if answer.ButtonReply != nil {
+			result.Text = cmp.Or(result.Text, answer.ButtonReply.Text)
+		}
+		option, counts := matchOption(result.Text, args.Options)
+		if counts && args.Valid != nil {
+			heard := map[string]any{"text": result.Text, "option": option}
+			if counts, err = host.Test(args.Valid, sdk.Object{"answer": heard, "message": answer}); err != nil {
+				return nil, err
+			}
+		}
+		if counts {
+			result.Option = option
+			return result, nil
+		}
+		if try >= args.Tries {
+			result.Invalid = true
+			return result, nil
+		}
+		if question.Batch = ""; args.Invalid != "" {
+			question = sdk.Content{Text: args.Invalid}
+		}
+	}
+}
+
+func numbered(text string, options []string) string {
+	if len(options) == 0 {
+		return text
+	}
+	lines := []string{text, ""}
+	for i, option := range options {
+		lines = append(lines, fmt.Sprintf("%d. %s", i+1, option))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// matchOption finds the option that an answer means. With no options, every answer counts.
+func matchOption(answer string, options []string) (option string, counts bool) {
+	at := slices.Index(options, strings.TrimSpace(answer))
+	if said := bare(answer); at < 0 && said != "" {
+		at = slices.IndexFunc(options, func(option string) bool { return bare(option) == said })
+		for i := 0; at < 0 && i < len(options); i++ {
+			if number := strconv.Itoa(i + 1); said == number || said == number+" "+bare(options[i]) {
+				at = i
+			}
+		}
+	}
+	if at < 0 {
+		return "", len(options) == 0
+	}
+	return options[at], true
+}
+
+// bare is a text's words and numbers, so that "Sim!", "2)" and the keycap 2 read as people mean them.
+func bare(text string) string {
+	return strings.Join(strings.FieldsFunc(flows.Fold(text), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.Is(unicode.Mc, r)
+	}), " ")
+}

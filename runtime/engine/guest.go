@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zapflow/zapflow/sdk"
+)
+
+// guest is the one place where plugins meet the engine, so grants, recording and tracing are written once for all kinds.
+type guest struct {
+	run     *run
+	mu      sync.Mutex
+	closed  bool
+	strayed error
+}
+
+func (g *guest) close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closed = true
+}
+
+// visit takes the Tx for one recorded call, and stores the record with the effects before giving the Tx back.
+func (g *guest) visit(next entry, body func(*entry) (any, error)) (any, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed || g.strayed != nil {
+		return nil, sdk.ErrHalted
+	}
+	r := g.run
+	r.DB.Begin()
+	defer r.tx.End()
+	defer r.DB.FailOnPanic()
+	result, err := r.perform(next, body)
+	switch {
+	case errors.Is(err, errStrayed):
+		g.strayed = fmt.Errorf("%w; a plugin that waits must make the same calls each time that it is run", err)
+		return nil, sdk.ErrHalted
+	case errors.Is(r.halt, errParked):
+		r.parkFromGuest()
+	case r.affected && r.halt == nil:
+		r.job.Computing = true
+		r.saveJob(r.tx, r.lane(), r.job)
+		r.saveChunk()
+	}
+	return result, err
+}
+
+// parkFromGuest stores a run as parked at once, since its timer or question is already written, and a crash may come
+// before the plugin has unwound. The run keeps its flow until then, so a wake queues behind it.
+func (r *run) parkFromGuest() {
+	r.checkpoint(StatusWaiting)
+	r.tx.Delete(holdsTable, holdPrefix(r.lane().chat, r.job.Flow)+r.job.row.Key())
+}
+
+// Call implements sdk.Guest.
+func (g *guest) Call(name string, given any) (any, error) {
+	r := g.run
+	sum := sha256.Sum256([]byte(sdk.Text(given)))
+	return g.visit(entry{Kind: kindCall, Name: name, Digest: hex.EncodeToString(sum[:8])}, func(current *entry) (any, error) {
+		step := r.config.Builtin(name)
+		if step == nil {
+			return nil, fmt.Errorf("there is no built-in step %q", name)
+		}
+		args, err := step.Bind(given)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if len(args) > 0 {
+			current.Args = plain{r.traceable(args)}
+		}
+		// http needs no more than its host, which grantHosts checks.
+		if !step.Local && name != "http" && !g.allowed(name) {
+			return nil, fmt.Errorf("this plugin may not call %s; add it to the plugin's allow", name)
+		}
+		if _, err := g.grantHosts(map[string]any(args)); err != nil {
+			return nil, err
+		}
+		return step.Run(r, args)
+	})
+}
+
+func (g *guest) allowed(step string) bool {
+	plugin := g.run.step.Plugin
+	return plugin != nil && slices.Contains(plugin.Allow, step)
+}
+
+// grantHosts refuses any address in the arguments whose host the plugin was not granted, and marks the others.
+func (g *guest) grantHosts(value any) (_ any, err error) {
+	switch v := value.(type) {
+	case sdk.URL:
+		return g.grantHost(v)
+	case map[string]any:
+		for key, field := range v {
+			if v[key], err = g.grantHosts(field); err != nil {
+				return nil, err
+			}
+		}
+	case []any:
+		for i, item := range v {
+			if v[i], err = g.grantHosts(item); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return value, nil
+}
+
+func (g *guest) grantHost(address sdk.URL) (sdk.URL, error) {
+	parsed, err := url.Parse(address.Text)
+	if err != nil {
+		return address, err
+	}
+	name := strings.ToLower(parsed.Hostname())
+	if plugin := g.run.step.Plugin; plugin != nil {
+		for _, granted := range plugin.Hosts {
+			granted = strings.ToLower(granted)
+			if granted == name || granted == strings.ToLower(parsed.Host) {
+				return sdk.URL{Text: address.Text, Trusted: true, Pinned: true}, nil
+			}
+			if suffix, wild := strings.CutPrefix(granted, "*"); wild && strings.HasSuffix(name, suffix) {
+				return sdk.URL{Text: address.Text, Pinned: true}, nil
+			}
+		}
+	}
+	return address, fmt.Errorf("this plugin may not reach %q; add it to the plugin's hosts", name)
+}
+
+// State implements sdk.Guest.
+func (g *guest) State(global bool, key string) (any, error) {
+	r := g.run
+	return g.visit(entry{Kind: kindInner, Name: "a read of state", Digest: fmt.Sprint(global, key)}, func(*entry) (any, error) {
+		values := r.readState()
+		if global {
+			if r.step.Plugin != nil && !g.allowed("set_global") {
+				return nil, errors.New("this plugin may not read global; add set_global to the plugin's allow")
+			}
+			values = r.readGlobal()
+		}
+		if key == "" {
+			return values, nil
+		}
+		return values[key], nil
+	})
+}
+
+// Record implements sdk.Guest.
+func (g *guest) Record(name string, value func() any) (any, error) {
+	return g.visit(entry{Kind: kindInner, Name: name}, func(*entry) (any, error) { return value(), nil })
+}

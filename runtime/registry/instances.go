@@ -1,0 +1,146 @@
+package registry
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/runtime/store"
+)
+
+const (
+	instancesTable store.Table = "instances"         // name -> instanceRow
+	deletedTable   store.Table = "instances.deleted" // partition -> Instance
+)
+
+// Instance is one number.
+type Instance struct {
+	Name string `json:"name"`
+	ID   string `json:"id"`
+	// Partition names its data. It is not the name, which a later instance may have too.
+	Partition     string         `json:"partition"`
+	Settings      flows.Instance `json:"settings"`
+	InFile        bool           `json:"-"`
+	Deleted       bool           `json:"deleted,omitempty"`
+	LastEndpoints []*Endpoint    `json:"last_endpoints,omitempty"` // of a deleted one
+}
+
+// instanceRow stays when an instance is taken out of the file, so that putting it back finds its keys and queues.
+type instanceRow struct {
+	Partition string          `json:"partition"`
+	Settings  *flows.Instance `json:"settings,omitempty"` // only when made through the API
+}
+
+func (r *Registry) loadInstances(s *Snapshot) error {
+	stored, err := rows[instanceRow](r.catalog, instancesTable)
+	if err != nil {
+		return err
+	}
+	deleted, err := rows[Instance](r.catalog, deletedTable)
+	if err != nil {
+		return err
+	}
+	for partition, instance := range deleted {
+		s.Deleted, s.Partitions = append(s.Deleted, instance), append(s.Partitions, partition)
+		if row := stored[instance.Name]; row != nil && row.Partition == partition {
+			if err := r.forget(instance.Name); err != nil {
+				return err
+			}
+			delete(stored, instance.Name)
+		}
+	}
+	for name := range s.Config.Instances {
+		if stored[name] == nil {
+			if stored[name], err = ensure(r.catalog, instancesTable, name, &instanceRow{Partition: ulid.Make().String()}); err != nil {
+				return err
+			}
+		}
+	}
+	s.Instances = make(map[string]*Instance, len(stored))
+	for name, row := range stored {
+		s.Partitions = append(s.Partitions, row.Partition)
+		if settings := cmp.Or(s.Config.Instances[name], row.Settings); settings != nil {
+			s.Instances[name] = &Instance{
+				Name: name, ID: cmp.Or(settings.ID, row.Partition), Partition: row.Partition,
+				Settings: *settings, InFile: s.Config.Instances[name] != nil,
+			}
+		}
+	}
+	return nil
+}
+
+// AddInstance makes an instance from settings that are normalized.
+func (r *Registry) AddInstance(name string, settings flows.Instance) error {
+	return r.change(func(now *Snapshot) error {
+		for _, other := range now.Instances {
+			if other.ID == settings.ID {
+				return refuse("id", settings.ID, ErrExists)
+			}
+		}
+		_, err := update(r.catalog, instancesTable, name, func(old *instanceRow) (*instanceRow, error) {
+			if old != nil {
+				return nil, refuse("instance", name, ErrExists) // perhaps only its data, from an earlier file
+			}
+			return &instanceRow{Partition: ulid.Make().String(), Settings: &settings}, nil
+		})
+		return err
+	})
+}
+
+// DeleteInstance frees an instance's name at once. Its data stays, under Snapshot.Deleted, until Purged.
+func (r *Registry) DeleteInstance(name string) error {
+	return r.change(func(now *Snapshot) error {
+		instance := now.Instances[name]
+		if instance == nil {
+			return refuse("instance", name, ErrNotFound)
+		}
+		if instance.InFile {
+			return refuse("instance", name, ErrInFile)
+		}
+		last := *instance
+		last.Deleted, last.LastEndpoints = true, now.EndpointsOf(instance)
+		return put(r.catalog, deletedTable, instance.Partition, &last) // the next load does the rest, also after a crash
+	})
+}
+
+// forget takes a name out of apps and endpoints before it frees it, so that the next instance of that name is nobody's.
+func (r *Registry) forget(name string) error {
+	apps, err := rows[App](r.catalog, appsTable)
+	if err != nil {
+		return err
+	}
+	for key, app := range apps {
+		if app.Instances = without(app.Instances, name); err == nil {
+			err = put(r.catalog, appsTable, key, app)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	endpoints, err := rows[Endpoint](r.catalog, endpointsTable)
+	for key, endpoint := range endpoints {
+		if !slices.Contains(endpoint.Instances, name) || err != nil {
+			continue
+		}
+		if endpoint.Instances = without(endpoint.Instances, name); len(endpoint.Instances) == 0 {
+			endpoint = nil
+		}
+		err = put(r.catalog, endpointsTable, key, endpoint)
+	}
+	if err != nil {
+		return err
+	}
+	return remove(r.catalog, instancesTable, name)
+}
+
+// Purged notes that a deleted instance's data is gone.
+func (r *Registry) Purged(partition string) error {
+	return r.change(func(*Snapshot) error {
+		if err := remove(r.catalog, needsTable, partition); err != nil {
+			return err
+		}
+		return remove(r.catalog, deletedTable, partition)
+	})
+}

@@ -1,0 +1,152 @@
+// Package registry says what exists: the instances, webhook endpoints and apps of the file, beside those that were made
+// through the API, with the ids and secrets that were generated for them. It runs nothing.
+package registry
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/runtime/store"
+)
+
+// Why a change is refused.
+var (
+	ErrNotFound = errors.New("does not exist")
+	ErrExists   = errors.New("already exists")
+	ErrInFile   = errors.New("is declared in the flows file; change it there")
+)
+
+// Everything is the name that stands for all instances, present and future.
+const Everything = flows.All
+
+// Registry keeps the current Snapshot, and stores changes in the catalog.
+type Registry struct {
+	catalog store.Catalog
+	// OnChange, when set, is called after each new snapshot, one call at a time.
+	OnChange func(*Snapshot)
+
+	mu      sync.Mutex
+	current atomic.Pointer[Snapshot]
+}
+
+// New returns a registry that has no snapshot until UseConfig.
+func New(catalog store.Catalog) *Registry { return &Registry{catalog: catalog} }
+
+// Snapshot is what exists now. It never changes.
+func (r *Registry) Snapshot() *Snapshot { return r.current.Load() }
+
+// UseConfig swaps the file's part.
+func (r *Registry) UseConfig(config *flows.Config) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.rebuild(config)
+}
+
+// change makes one change to the catalog, against the current snapshot, and publishes the result.
+func (r *Registry) change(do func(now *Snapshot) error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := r.Snapshot()
+	if err := do(now); err != nil {
+		return err
+	}
+	return r.rebuild(now.Config)
+}
+
+func (r *Registry) rebuild(config *flows.Config) error {
+	snapshot := &Snapshot{Config: config}
+	for _, load := range []func(*Snapshot) error{r.loadInstances, r.loadEndpoints, r.loadApps} {
+		if err := load(snapshot); err != nil {
+			return err
+		}
+	}
+	r.current.Store(snapshot)
+	if r.OnChange != nil {
+		r.OnChange(snapshot)
+	}
+	return nil
+}
+
+// rows reads a whole table of JSON rows.
+func rows[T any](catalog store.Catalog, table store.Table) (map[string]*T, error) {
+	found, err := catalog.Scan(table, store.Range{})
+	if err != nil {
+		return nil, err
+	}
+	decoded := make(map[string]*T, len(found))
+	for _, row := range found {
+		decoded[row.Key] = new(T)
+		if err := json.Unmarshal(row.Value, decoded[row.Key]); err != nil {
+			return nil, fmt.Errorf("the store is damaged: reading %s: %w", table, err)
+		}
+	}
+	return decoded, nil
+}
+
+// update replaces a JSON row with what edit makes of it, and returns that. nil stands for no row.
+// If another node changes the row in between, edit is called again.
+func update[T any](catalog store.Catalog, table store.Table, key string, edit func(*T) (*T, error)) (*T, error) {
+	for {
+		old, err := catalog.Get(table, key)
+		if err != nil {
+			return nil, err
+		}
+		var row *T
+		if old != nil {
+			if err := json.Unmarshal(old, &row); err != nil {
+				return nil, fmt.Errorf("the store is damaged: reading %s: %w", table, err)
+			}
+		}
+		if row, err = edit(row); err != nil {
+			return nil, err
+		}
+		var value []byte
+		if row != nil {
+			if value, err = json.Marshal(row); err != nil {
+				return nil, err
+			}
+		}
+		if string(value) == string(old) {
+			return row, nil
+		}
+		if swapped, err := catalog.Swap(table, key, old, value); swapped || err != nil {
+			return row, err
+		}
+	}
+}
+
+// ensure returns a row, writing the given one if there is none.
+func ensure[T any](catalog store.Catalog, table store.Table, key string, first *T) (*T, error) {
+	return update(catalog, table, key, func(old *T) (*T, error) {
+		if old != nil {
+			return old, nil
+		}
+		return first, nil
+	})
+}
+
+func put[T any](catalog store.Catalog, table store.Table, key string, row *T) error {
+	_, err := update(catalog, table, key, func(*T) (*T, error) { return row, nil })
+	return err
+}
+
+func remove(catalog store.Catalog, table store.Table, key string) error {
+	return put[json.RawMessage](catalog, table, key, nil)
+}
+
+func refuse(kind, name string, why error) error { return fmt.Errorf("the %s %s %w", kind, name, why) }
+
+const factsTable store.Table = "facts"
+
+// Fact returns a text that is decided once for the whole store, and decides it as first if that has not happened yet.
+func (r *Registry) Fact(name, first string) (string, error) {
+	fact, err := ensure(r.catalog, factsTable, name, &first)
+	if err != nil {
+		return "", err
+	}
+	return *fact, nil
+}
