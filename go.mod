@@ -9,10 +9,12 @@ require (
 	github.com/expr-lang/expr v1.18.2
 	github.com/go-viper/mapstructure/v2 v2.6.0
 	github.com/google/uuid v1.6.0
+	github.com/hashicorp/golang-lru/v2 v2.0.7
 	github.com/joho/godotenv v1.5.1
 	github.com/oklog/ulid/v2 v2.1.2
 	github.com/robfig/cron/v3 v3.0.1
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
+	github.com/skip2/go-qrcode v0.0.0-20200617195104-da1b6568686e
 	github.com/tidwall/btree v1.8.2
 	go.etcd.io/bbolt v1.5.1
 	go.mau.fi/libsignal v0.2.2
@@ -24,6 +26,7 @@ require (
 	golang.org/x/text v0.45.0
 	google.golang.org/protobuf v1.36.12
 	modernc.org/sqlite v1.64.0
+	mvdan.cc/xurls/v2 v2.7.0
 	pgregory.net/rapid v1.3.0
 )
 
