@@ -1,0 +1,63 @@
+package outbox
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/zapflow/zapflow/runtime/store"
+	"github.com/zapflow/zapflow/sdk"
+	"github.com/zapflow/zapflow/sdk/phone"
+)
+
+// absentLife is how long a number is taken not to be on WhatsApp. One that is on it is remembered for good.
+const absentLife = time.Hour
+
+// formsOf returns the phones that a recipient may be registered under. A chat id is used as it is.
+func formsOf(to string, chat *sdk.Chat) []string {
+	switch {
+	case chat.Phone == "":
+		return nil
+	case strings.HasSuffix(strings.TrimSpace(to), sdk.PhoneSuffix):
+		return []string{chat.Phone}
+	}
+	return phone.Forms(chat.Phone)
+}
+
+// Resolve returns the chat that a typed phone or a chat id names, asking WhatsApp only about a number that is new.
+// When it is not on WhatsApp, the chat is that of the number as typed. Call it outside a Tx.
+func (b *Box) Resolve(ctx context.Context, typed string) (chat *sdk.Chat, onWhatsApp bool, err error) {
+	if chat, err = phone.Chat(typed); err != nil {
+		return nil, false, err
+	}
+	registry, forms := b.options.Chats, formsOf(typed, chat)
+	if known := registry.Describe(registry.Find(chat.ID)); forms == nil || known.LID != "" {
+		return known, true, nil // only WhatsApp gives out a LID
+	}
+	key := store.Key(forms...)
+	if b.db.Clock.Now().Sub(timeIn(b.db.Get(absent, key))) < absentLife {
+		return chat, false, nil
+	}
+	found, err := b.options.Link.Lookup(ctx, forms)
+	if err != nil {
+		return nil, false, err
+	}
+	b.db.Update(func(tx *store.Tx) {
+		if found == nil {
+			tx.Put(absent, key, timeValue(tx.Clock.Now()))
+			return
+		}
+		registry.Resolve(tx, found.ID, found.LID)
+		registry.Respell(tx, chat.ID, found.ID)
+		chat = found
+	})
+	return chat, found != nil, b.db.Err()
+}
+
+func (b *Box) recipient(ctx context.Context, j *job) (*sdk.Chat, error) {
+	chat, onWhatsApp, err := b.Resolve(ctx, j.To)
+	if err == nil && !onWhatsApp {
+		err = Fail(NotOnWhatsApp, "number %s is not registered on WhatsApp", chat.Phone)
+	}
+	return chat, err
+}
