@@ -239,3 +239,8 @@ func (l *Library) Hold(tx *store.Tx, id string) bool {
 func (l *Library) Release(tx *store.Tx, id string) {
 	l.change(tx, id, func(r *record) { r.Holds, r.Used = max(r.Holds-1, 0), tx.Clock.Now() })
 }
+
+// SetInfo corrects what is said of a file, once its bytes have shown what it is.
+func (l *Library) SetInfo(tx *store.Tx, id string, info Info) {
+	l.change(tx, id, func(r *record) { r.Info = info })
+}

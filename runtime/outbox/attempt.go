@@ -93,7 +93,7 @@ func (b *Box) commit(ctx context.Context, f *flight, j *job, chat *sdk.Chat, fil
 	}
 	if j.Action == "" {
 		sent := sentEvent(j, new(*chat))
-		b.options.Link.Describe(ctx, sent.Chat, sent.Message)
+		b.options.Link.Annotate(ctx, parcel, sent)
 		b.db.Update(func(*store.Tx) { f.sent = sent })
 	}
 	return parcel, nil

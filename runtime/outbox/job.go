@@ -102,4 +102,6 @@ func (j *job) deadline() time.Time {
 }
 
 // unasked reports whether a job is something that an opt-out forbids.
-func (j *job) unasked() bool { return j.Action == "" && (j.WarmUntil.IsZero() || j.Content.Batch != "") }
+func (j *job) unasked() bool {
+	return j.Action == "" && (j.WarmUntil.IsZero() || j.Content.Batch != "")
+}

@@ -15,8 +15,8 @@ import (
 type Link interface {
 	// Lookup returns the chat of the first of these phones that is on WhatsApp, or nil.
 	Lookup(ctx context.Context, phones []string) (*sdk.Chat, error)
-	// Describe adds what received messages have too: a group's name and members, and the links in the text.
-	Describe(ctx context.Context, chat *sdk.Chat, message *sdk.Message)
+	// Annotate adds to a parcel's message.sent what received messages have too, such as links and a group's members.
+	Annotate(ctx context.Context, parcel *Parcel, sent *sdk.Event)
 	// Upload puts a file of an attachment's type on WhatsApp's servers. A channel's files are not encrypted.
 	Upload(ctx context.Context, content io.ReadSeeker, mediaType string, channel bool) (Upload, error)
 	// Send returns nil once WhatsApp has accepted the parcel.

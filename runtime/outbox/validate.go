@@ -35,7 +35,9 @@ func (c *checker) need(holds bool, field, problem string) {
 	}
 }
 
-func (c *checker) present(text, field string) { c.need(strings.TrimSpace(text) != "", field, "is required") }
+func (c *checker) present(text, field string) {
+	c.need(strings.TrimSpace(text) != "", field, "is required")
+}
 
 func (c *checker) short(text, field string) {
 	c.need(len(text) <= maxName, field, fmt.Sprintf("is longer than %d bytes", maxName))

@@ -68,6 +68,19 @@ func channelPlaintext(m send) []byte {
 	return wire.Bytes(m.Node, "plaintext")
 }
 
+// answerPosts lists a channel's posts by their two ids, without their content.
+func (s *Server) answerPosts(iq wire.Node) wire.Node {
+	query, ok := wire.Child(iq, "messages")
+	if !ok {
+		return iqError(iq, http.StatusNotImplemented)
+	}
+	var posts []wire.Node
+	for id, serverID := range s.channel(wire.JID(query, "jid")).posts {
+		posts = append(posts, wire.El("message", wire.Attrs{"id": id, "server_id": serverID, "type": "text", "t": now()}))
+	}
+	return result(iq, wire.El("messages", nil, posts...))
+}
+
 // answerChannel answers the one GraphQL query that the simulator knows: a channel's name.
 func (s *Server) answerChannel(iq wire.Node) wire.Node {
 	var query struct {

@@ -38,7 +38,7 @@ func (s *Server) onSend(d *device, n wire.Node) {
 		d.session.conn.Send(ack)
 		return
 	}
-	if to.Server == types.NewsletterServer {
+	if to.Server == types.NewsletterServer && m.kind != "reaction" {
 		ack.Attrs["server_id"] = s.channel(to).serverID(m.id)
 	}
 	// The client goes on while the message is decrypted. Nobody can list it too early, as the lock is held.

@@ -63,6 +63,8 @@ func (s *Server) answer(d *device, iq wire.Node) wire.Node {
 		return s.answerPicture(d.account, iq)
 	case "w:sync:app:state":
 		return d.answerAppState(iq)
+	case "newsletter":
+		return s.answerPosts(iq)
 	case "w:mex":
 		return s.answerChannel(iq)
 	default:
