@@ -99,7 +99,7 @@ func New(o Options) *Account {
 		photos: newPhotos(), groups: newGroups(), reuploads: map[string]chan *events.MediaRetry{},
 	}
 	a.ctx, a.stop = context.WithCancel(context.Background())
-	a.keys = keystore.New(o.DB, keystore.Hooks{OnLink: a.linked, OnNames: a.renamed})
+	a.keys = keystore.New(o.DB, keystore.Hooks{OnDevice: a.deviceSaved, OnLink: a.linked, OnNames: a.renamed})
 	a.timers.Handle(qrLoopTimer, a.qrLoopDue)
 	a.timers.Handle(silenceTimer, a.silenceDue)
 	a.timers.Handle(contactTimer, a.contactDue)

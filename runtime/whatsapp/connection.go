@@ -208,11 +208,6 @@ func (c *connection) handle(event any) (stored bool) {
 		return c.update(func(tx *store.Tx) { a.photoChanged(tx, e) })
 	case *events.MediaRetry:
 		return c.update(func(tx *store.Tx) { a.reuploaded(tx, e) })
-	case *events.PushNameSetting:
-		return c.update(func(tx *store.Tx) {
-			a.self.PushName = e.Action.GetName()
-			a.publish(tx)
-		})
 	case *events.NotifyAccountReachoutTimelock:
 		return c.update(func(tx *store.Tx) { a.restricted(tx, e) })
 

@@ -24,6 +24,12 @@ const (
 	logoutLimit    = 10 * time.Second
 )
 
+// deviceSaved is told of the pairing, and of the number's own name, which comes a little later.
+func (a *Account) deviceSaved(tx *store.Tx, self keystore.Identity) {
+	a.self = self
+	a.publish(tx)
+}
+
 // reconcile brings the life in line with the keys, which whatsmeow stores and deletes in commits of its own.
 func (a *Account) reconcile(tx *store.Tx) {
 	self, paired := a.keys.Identity()
@@ -34,6 +40,8 @@ func (a *Account) reconcile(tx *store.Tx) {
 		a.save(tx)
 	case !paired && a.life.Linked:
 		a.loggedOut(tx, 0)
+	case !paired: // a pairing may have failed after its keys were stored
+		a.self = self
 	}
 }
 
@@ -46,7 +54,6 @@ func (a *Account) connected(tx *store.Tx, c *connection) {
 		a.life.BadSessions, a.life.failures = 0, 0
 		a.save(tx)
 	})
-	a.self, _ = a.keys.Identity()
 	life := &a.life
 	life.connected, life.Banned, life.outdated, life.NotBefore, life.Why, life.trouble = true, false, false, time.Time{}, "", ""
 	a.save(tx)

@@ -137,6 +137,9 @@ type toSimulator struct {
 func (t toSimulator) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.URL.Scheme, request.URL.Host, request.Host = "http", t.address, t.address
+	if request.Header.Get("Upgrade") != "" {
+		request.Header.Set("Origin", "http://"+t.address) // a websocket's origin must match its host
+	}
 	return t.Transport.RoundTrip(request)
 }
 

@@ -77,9 +77,13 @@ func (k *Keys) PutDevice(_ context.Context, d *wastore.Device) error {
 	if d.ID == nil {
 		return errors.New("a device is stored only once it is paired")
 	}
+	identity := Identity{ID: *d.ID, LID: d.LID, PushName: d.PushName}
 	return k.updateLive(func(tx *store.Tx) {
+		if k.hooks.OnDevice != nil {
+			defer k.hooks.OnDevice(tx, identity)
+		}
 		tx.PutJSON(singles, deviceKey, storedDevice{
-			Identity: Identity{ID: *d.ID, LID: d.LID, PushName: d.PushName},
+			Identity: identity,
 			NoiseKey: d.NoiseKey, IdentityKey: d.IdentityKey, SignedPreKey: d.SignedPreKey,
 			RegistrationID: d.RegistrationID, AdvSecretKey: d.AdvSecretKey, Account: d.Account,
 			Platform: d.Platform, BusinessName: d.BusinessName,

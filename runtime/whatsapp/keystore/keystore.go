@@ -42,8 +42,9 @@ var ErrRetired = errors.New("these keys are no longer in use")
 
 // Hooks tell the owner what whatsmeow learns, in the Tx that stores it. Each may be nil.
 type Hooks struct {
-	OnLink  func(tx *store.Tx, phone, lid types.JID)
-	OnNames func(tx *store.Tx, person types.JID, before, after types.ContactInfo)
+	OnDevice func(tx *store.Tx, identity Identity)
+	OnLink   func(tx *store.Tx, phone, lid types.JID)
+	OnNames  func(tx *store.Tx, person types.JID, before, after types.ContactInfo)
 }
 
 // Store is the keys of one instance.
