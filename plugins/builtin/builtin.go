@@ -16,9 +16,9 @@ type Clients func(trusted bool) *http.Client
 // Steps lists the built-in steps, in the order of the reference.
 func Steps(clients Clients) []*sdk.Step {
 	return []*sdk.Step{
-		webhookStep(), cachePhotoStep(),
+		webhookStep(), cachePhotoStep(), transcribeStep(clients),
 		replyStep(), sendStep(), reactStep(), markReadStep(), typingStep(), deleteStep(),
-		askStep(), waitStep(), setStep(false), setStep(true), httpStep(clients),
+		askStep(), waitStep(), setStep(false), setStep(true), httpStep(clients), llmStep(clients),
 		pauseStep(), resumeStep(), optStep(true), optStep(false),
 		emitStep(), logStep(), stopStep(), chooseStep(), forEachStep(),
 	}

@@ -1,0 +1,160 @@
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/openai/openai-go/v3"
+
+	"github.com/zapflow/zapflow/sdk"
+)
+
+const (
+	longestHistory = 500
+	largestImage   = 20 << 20
+)
+
+// opening is what the model is shown before any tool is used.
+type opening struct {
+	before []openai.ChatCompletionMessageParamUnion
+	prompt string
+	images []string // media ids and URLs
+}
+
+func parseHistory(text string, now time.Time) (limit int, since time.Time, err error) {
+	if count, err := strconv.Atoi(cmp.Or(text, "0")); err == nil && count >= 0 && count <= longestHistory {
+		return count, since, nil
+	}
+	length, err := sdk.ParseDuration(text)
+	if err != nil {
+		return 0, since, fmt.Errorf("history is a count of messages up to %d, or a duration such as 2h", longestHistory)
+	}
+	return longestHistory, now.Add(-length), nil
+}
+
+func (args llmArgs) opening(host sdk.Host) (o opening, err error) {
+	limit, since, err := parseHistory(args.History, host.Now())
+	if err != nil {
+		return o, err
+	}
+	history, event := host.History(limit, since), host.Event()
+	inGroup := event.Chat != nil && event.Chat.Type == sdk.ChatGroup
+	if o.prompt = args.Prompt; o.prompt == "" && !endsWithAnAnswer(history, host.Messages()) {
+		// The run's own messages come last, though replies to earlier ones may have been sent since.
+		history = slices.DeleteFunc(history, func(said sdk.Said) bool { return isAmong(said.Message, host.Messages()) })
+		if event.Message != nil {
+			o.prompt = spoken(sdk.Said{Message: event.Message, Sender: event.Sender}, inGroup)
+		}
+	}
+	if args.System != "" {
+		o.before = append(o.before, openai.SystemMessage(args.System))
+	}
+	for _, said := range history {
+		if text := spoken(said, inGroup); said.Message.FromMe {
+			o.before = append(o.before, openai.AssistantMessage(text))
+		} else {
+			o.before = append(o.before, openai.UserMessage(text))
+		}
+	}
+	if o.images = args.images(host); o.prompt == "" && len(o.before)+len(o.images) == 0 {
+		return o, errors.New("there is nothing to ask: give a prompt")
+	}
+	return o, nil
+}
+
+func isAmong(message *sdk.Message, messages []*sdk.Message) bool {
+	return slices.ContainsFunc(messages, func(other *sdk.Message) bool { return other.ID == message.ID })
+}
+
+// endsWithAnAnswer reports whether the run has heard more than its own messages, through a question.
+func endsWithAnAnswer(history []sdk.Said, own []*sdk.Message) bool {
+	for _, said := range slices.Backward(history) {
+		if !said.Message.FromMe {
+			return !isAmong(said.Message, own)
+		}
+	}
+	return false
+}
+
+// spoken is a message as the model reads it.
+func spoken(said sdk.Said, inGroup bool) string {
+	message, text := said.Message, said.Message.Text
+	switch {
+	case message.Location != nil:
+		text = "[location] " + sdk.Text(message.Location)
+	case message.ButtonReply != nil:
+		text = cmp.Or(text, message.ButtonReply.Text)
+	case message.Type != sdk.MessageText && (text == "" || message.Type != sdk.MessageAudio):
+		text = strings.TrimSpace("[" + message.Type + "] " + text)
+	}
+	if inGroup && said.Sender != nil {
+		return cmp.Or(said.Sender.Name, "Someone") + ": " + text
+	}
+	return text
+}
+
+func (args llmArgs) images(host sdk.Host) (images []string) {
+	switch given := args.Images.(type) {
+	case bool:
+		for _, message := range host.Messages() {
+			if given && message.Type == sdk.MessageImage && message.Media != nil {
+				images = append(images, message.Media.ID)
+			}
+		}
+	case []any:
+		for _, item := range given {
+			images = append(images, sdk.Text(item))
+		}
+	case string:
+		images = []string{given}
+	}
+	return slices.DeleteFunc(images, func(image string) bool { return image == "" })
+}
+
+// messages reads the images in, so it belongs inside Network.
+func (o opening) messages(ctx context.Context, host sdk.Host) ([]openai.ChatCompletionMessageParamUnion, error) {
+	messages := slices.Clone(o.before)
+	if len(o.images) == 0 {
+		if o.prompt != "" {
+			messages = append(messages, openai.UserMessage(o.prompt))
+		}
+		return messages, nil
+	}
+	var parts []openai.ChatCompletionContentPartUnionParam
+	if o.prompt != "" {
+		parts = append(parts, openai.TextContentPart(o.prompt))
+	}
+	for _, image := range o.images {
+		url, err := imageURL(ctx, host, image)
+		if err != nil {
+			return nil, fmt.Errorf("the image %s: %w", image, err)
+		}
+		parts = append(parts, openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: url}))
+	}
+	return append(messages, openai.UserMessage(parts)), nil
+}
+
+// imageURL leaves a URL for the server to fetch, and puts a file of ours in the request.
+func imageURL(ctx context.Context, host sdk.Host, image string) (string, error) {
+	if strings.Contains(image, ":") {
+		return image, nil
+	}
+	file, err := host.OpenMedia(ctx, image)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if file.Size > largestImage {
+		return "", fmt.Errorf("it is larger than the limit of %d MB", largestImage>>20)
+	}
+	data, err := io.ReadAll(file)
+	return "data:" + file.MimeType + ";base64," + base64.StdEncoding.EncodeToString(data), err
+}

@@ -1,0 +1,114 @@
+package builtin
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/shared"
+
+	"github.com/zapflow/zapflow/sdk"
+)
+
+type tool struct {
+	Description string         `json:"description,omitempty" doc:"When the model should use it."`
+	Parameters  map[string]any `json:"parameters,omitempty" doc:"A JSON Schema of its arguments. Its steps never see arguments that do not fit."`
+	Steps       sdk.Block      `json:"steps" sees:"args" doc:"What it does. They see args, and the model gets the result of the last."`
+}
+
+type toolCall struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+
+func checkTool(name string, parameters map[string]any) error {
+	if !toolName.MatchString(name) {
+		return fmt.Errorf("the tool %q needs a name of up to 64 letters, digits, dashes and underscores", name)
+	}
+	if _, err := compileSchema(parameters); err != nil {
+		return fmt.Errorf("the parameters of %s: %w", name, err)
+	}
+	return nil
+}
+
+func declareTools(tools map[string]tool) (declared []openai.ChatCompletionToolUnionParam) {
+	for _, name := range slices.Sorted(maps.Keys(tools)) {
+		declared = append(declared, openai.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{
+			Name: name, Description: openai.String(tools[name].Description), Parameters: tools[name].Parameters,
+		}))
+	}
+	return declared
+}
+
+// useTools runs the calls of a turn, and returns the turn and their results as the model is shown them.
+func useTools(host sdk.Host, tools map[string]tool, answer turn) ([]openai.ChatCompletionMessageParamUnion, error) {
+	asked := &openai.ChatCompletionAssistantMessageParam{}
+	if answer.Text != "" {
+		asked.Content.OfString = openai.String(answer.Text)
+	}
+	messages := []openai.ChatCompletionMessageParamUnion{{OfAssistant: asked}}
+	for _, call := range answer.Calls {
+		asked.ToolCalls = append(asked.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{
+			OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{
+				ID: call.ID, Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: call.Arguments},
+			},
+		})
+		result, err := useTool(host, tools, call)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, openai.ToolMessage(result, call.ID))
+	}
+	return messages, nil
+}
+
+// useTool tells the model of its own mistakes, so that it can mend them. A step that fails is the flow's failure.
+func useTool(host sdk.Host, tools map[string]tool, call toolCall) (string, error) {
+	called, exists := tools[call.Name]
+	if !exists {
+		return "error: there is no such tool", nil
+	}
+	args, mistake := parseAgainst(called.Parameters, cmp.Or(call.Arguments, "{}"))
+	if mistake != nil {
+		return "error: the arguments do not fit: " + mistake.Error(), nil
+	}
+	result, err := host.Run(called.Steps, sdk.Object{"args": args})
+	if response, _ := result.(map[string]any); response["status"] != nil && response["headers"] != nil {
+		result = map[string]any{"status": response["status"], "body": response["body"]} // cookies are not the model's to repeat
+	}
+	return cmp.Or(sdk.Text(result), "done"), err
+}
+
+func compileSchema(fields map[string]any) (*jsonschema.Resolved, error) {
+	var schema jsonschema.Schema
+	if fields != nil {
+		if err := sdk.Object(fields).Decode(&schema); err != nil {
+			return nil, err
+		}
+	}
+	return schema.Resolve(nil)
+}
+
+// parseAgainst reads JSON that a model wrote.
+func parseAgainst(fields map[string]any, text string) (any, error) {
+	schema, err := compileSchema(fields)
+	if err != nil {
+		return nil, err
+	}
+	var value any
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		return nil, err
+	}
+	if err := schema.Validate(value); err != nil {
+		return nil, err
+	}
+	return sdk.ParseJSON([]byte(text))
+}
