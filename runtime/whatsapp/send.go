@@ -14,6 +14,7 @@ import (
 	"go.mau.fi/whatsmeow/types"
 
 	"github.com/zapflow/zapflow/runtime/outbox"
+	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/runtime/whatsapp/compose"
 	"github.com/zapflow/zapflow/runtime/whatsapp/convert"
 	"github.com/zapflow/zapflow/sdk"
@@ -139,8 +140,7 @@ func (a *Account) Annotate(ctx context.Context, p *outbox.Parcel, sent *sdk.Even
 		sent.Message.Kind, sent.Message.Links = read.Message.Kind, read.Message.Links
 	}
 	if sent.Chat.Type == sdk.ChatGroup {
-		if group, err := a.Group(ctx, sent.Chat.ID); err == nil { // else the send fails too, and says why
-			sent.Chat = &group
-		}
+		_, _ = a.Group(ctx, sent.Chat.ID) // learns it; if that fails, so does the send, which says why
 	}
+	a.db.Update(func(tx *store.Tx) { a.Describe(tx, sent) })
 }
