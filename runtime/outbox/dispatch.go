@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -131,29 +132,36 @@ func (b *Box) conclude(tx *store.Tx, f *flight, j *job, err error) time.Duration
 	if errors.Is(err, errMoved) || b.ctx.Err() != nil {
 		return 0
 	}
-	failure, limit := Fail(WhatsAppError, "%v; it may have arrived", err), unconfirmedAttempts
-	if !errors.Is(err, ErrUnconfirmed) {
-		j.Tried, limit = f.wasTried, attempts
-		failure, _ = errors.AsType[*Failure](passing(WhatsAppError, "the message could not be sent", err))
-	}
-	connectionLost := failure == nil || !b.online || b.connections != f.connection
-	if errors.Is(err, ErrUnconfirmed) || !connectionLost {
-		j.Failures++
-	}
-	switch final := failure != nil && !failure.Passing && !errors.Is(err, ErrUnconfirmed); {
-	case final, j.Failures >= limit && failure != nil:
+	connectionLost := !b.online || b.connections != f.connection
+	if failure := cmp.Or(j.countFailure(err, f.wasTried, connectionLost), b.verdict(j)); failure != nil {
 		if failure.Restricted {
 			b.noteFirstContact(tx, failure)
 		}
 		b.finish(tx, j, failure)
 		return 0
-	case b.verdict(j) != nil:
-		b.finish(tx, j, b.verdict(j))
-		return 0
 	}
 	b.putJob(tx, j)
-	if !b.online || b.connections != f.connection {
-		return 0 // the connection sets the pace
+	if connectionLost {
+		return 0 // it waits for the next one instead
 	}
 	return min(time.Second<<max(j.Failures-1, 0), longestRest)
+}
+
+// countFailure notes an attempt's error in the job, and returns a failure if that was the last attempt.
+func (j *job) countFailure(err error, wasTried, connectionLost bool) *Failure {
+	if errors.Is(err, ErrUnconfirmed) {
+		if j.Failures++; j.Failures < unconfirmedAttempts {
+			return nil
+		}
+		return Fail(WhatsAppError, "%v; it may have arrived", err)
+	}
+	j.Tried = wasTried // this attempt sent nothing
+	failure, _ := errors.AsType[*Failure](passing(WhatsAppError, "the message could not be sent", err))
+	if failure == nil || failure.Passing && connectionLost {
+		return nil // being offline is no fault of the message
+	}
+	if j.Failures++; failure.Passing && j.Failures < attempts {
+		return nil
+	}
+	return failure
 }

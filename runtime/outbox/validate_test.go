@@ -1,10 +1,14 @@
 package outbox_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/zapflow/zapflow/runtime/outbox"
 	"github.com/zapflow/zapflow/sdk"
@@ -61,5 +65,25 @@ func TestWhatWhatsAppRefusesFailsEvenWhileOffline(t *testing.T) {
 			pass(0)
 			same(t, bad[1][:12], r.story(id), outbox.InvalidMessage)
 		}
+	})
+}
+
+func TestExamplesInTheManual(t *testing.T) {
+	examples := regexp.MustCompile(`(?m)^\{"to".*$`).FindAll(must(os.ReadFile("../../docs/sending.md")), -1)
+	equal(t, "there are examples", len(examples) > 5, true)
+	virtual(t, nil, func(t *testing.T, r *rig, _ *scripted) {
+		r.raise(&sdk.Event{Type: sdk.InstanceDisconnected})
+		for _, example := range examples {
+			var request struct {
+				To string
+				sdk.Content
+			}
+			decoder := json.NewDecoder(bytes.NewReader(example))
+			decoder.DisallowUnknownFields()
+			check(decoder.Decode(&request))
+			r.send(request.To, request.Content)
+		}
+		pass(time.Minute)
+		equal(t, "accepted", r.Stats().Queued, len(examples))
 	})
 }
