@@ -44,9 +44,13 @@ func (l *loader) allSettings() {
 	})
 	l.named("plugins", l.plugin)
 	c.OpenAI.CentsPerMinute = 0.6
-	c.OpenAI.APIKey, _ = l.options.Env("OPENAI_API_KEY")
-	c.OpenAI.BaseURL, _ = l.options.Env("OPENAI_BASE_URL")
 	settings(l, l.single("openai"), &c.OpenAI)
+	// Not checked here: a variable that is meant for another program must not make a good file bad.
+	for name, setting := range map[string]*string{"OPENAI_API_KEY": &c.OpenAI.APIKey, "OPENAI_BASE_URL": &c.OpenAI.BaseURL} {
+		if value, isSet := l.options.Env(name); isSet && *setting == "" {
+			*setting = strings.TrimSpace(value)
+		}
+	}
 	c.secrets.add(c.OpenAI.APIKey, passwordIn(c.OpenAI.BaseURL))
 	settings(l, l.single("keep"), &c.Keep)
 	settings(l, l.single("network"), &c.Network)
