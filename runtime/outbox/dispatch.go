@@ -160,7 +160,13 @@ func (j *job) countFailure(err error, wasTried, connectionLost bool) *Failure {
 	if failure == nil || failure.Passing && connectionLost {
 		return nil // being offline is no fault of the message
 	}
-	if j.Failures++; failure.Passing && j.Failures < attempts {
+	limit := attempts
+	if wasTried { // the longer it takes, the likelier a receipt shows that an earlier attempt got through
+		limit = unconfirmedAttempts
+		failure = new(*failure)
+		failure.Message += "; it may have arrived on an earlier attempt"
+	}
+	if j.Failures++; failure.Passing && j.Failures < limit {
 		return nil
 	}
 	return failure

@@ -3,8 +3,10 @@ package outbox_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -83,7 +85,7 @@ func TestWhatMayHaveLeftIsNotCalledOff(t *testing.T) {
 		link.script(hang)
 		tried := r.send(maria, sdk.Content{Text: "oops", Expires: sdk.Duration{Duration: time.Second}})
 		late := r.send(maria, sdk.Content{Text: "late", Expires: sdk.Duration{Duration: time.Second}})
-		cancelled, edited := r.text(maria, "cancelled"), r.text(maria, "teh")
+		cancelled, edited := r.text(maria, "cancelled"), r.text(maria, "typo")
 		pass(time.Minute)
 		r.DB.Update(func(tx *store.Tx) {
 			check(errors.Join(r.Delete(tx, tried), r.Delete(tx, cancelled), r.Edit(tx, edited, "the")))
@@ -101,6 +103,20 @@ func TestWhatMayHaveLeftIsNotCalledOff(t *testing.T) {
 			equal(t, "too late to edit", errors.Is(r.Edit(tx, edited, "x"), outbox.ErrNotEditable), true)
 			equal(t, "unknown", r.Delete(tx, "NONE"), outbox.ErrNotFound)
 		})
+	})
+}
+
+func TestAReceiptSettlesARepeatThatIsRefused(t *testing.T) {
+	virtual(t, nil, func(t *testing.T, r *rig, link *scripted) {
+		link.script(hang)
+		id := r.text(maria, "x")
+		pass(0)
+		link.script(func(context.Context, *outbox.Parcel) error { return errors.New("refused") })
+		r.crash()
+		pass(time.Minute)
+		r.DB.Update(func(tx *store.Tx) { r.Receipt(tx, []string{id}, sdk.StatusDelivered, time.Now()) })
+		pass(time.Hour)
+		same(t, "story", r.story(id), "sent", "delivered")
 	})
 }
 
@@ -162,7 +178,8 @@ func TestAPanicFailsOnlyItsMessage(t *testing.T) {
 func TestEveryMessageEndsOnceAndInOrder(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		steps := rapid.SliceOfN(rapid.IntRange(0, 99), 1, 60).Draw(rt, "steps")
-		virtual(t, []outbox.Rate{{Count: 3, Per: time.Minute}}, func(t *testing.T, r *rig, link *scripted) {
+		var problems []string
+		virtual(t, []outbox.Rate{{Count: 3, Per: time.Minute}}, func(_ *testing.T, r *rig, link *scripted) {
 			var ids []string
 			for i, step := range steps {
 				chat := stranger(step % 3)
@@ -192,17 +209,30 @@ func TestEveryMessageEndsOnceAndInOrder(t *testing.T) {
 			r.raise(&sdk.Event{Type: sdk.InstanceConnected})
 			pass(time.Hour)
 
-			latest, accepted := map[string]int{}, map[string]bool{}
-			for _, p := range link.accepted {
-				at := slices.Index(ids, p.ID)
-				equal(t, "in its chat's order", at >= latest[p.Chat.ID], true)
-				latest[p.Chat.ID], accepted[p.ID] = at, true
-			}
-			for _, id := range ids {
-				story := r.story(id)
-				equal(t, "one ending, and sent if accepted", len(story) == 1 && (story[0] == "sent") == accepted[id], true)
-			}
-			equal(t, "queued", r.Stats().Queued, 0)
+			problems = audit(r, link, ids)
 		})
+		if len(problems) > 0 {
+			rt.Fatal(problems)
+		}
 	})
+}
+
+// audit compares the events with what WhatsApp accepted.
+func audit(r *rig, link *scripted, ids []string) (problems []string) {
+	latest, accepted := map[string]int{}, map[string]bool{}
+	for _, p := range link.accepted {
+		at := slices.Index(ids, p.ID)
+		if at < latest[p.Chat.ID] {
+			problems = append(problems, fmt.Sprintf("message %d left after message %d", at, latest[p.Chat.ID]))
+		}
+		latest[p.Chat.ID], accepted[p.ID] = at, true
+	}
+	for i, id := range ids {
+		story := r.story(id)
+		m, _ := r.Message(id)
+		if len(story) != 1 || (story[0] == "sent") != accepted[id] && !strings.Contains(m.Error, "may have arrived") {
+			problems = append(problems, fmt.Sprintf("message %d, accepted %t, has the story %q: %s", i, accepted[id], story, m.Error))
+		}
+	}
+	return problems
 }

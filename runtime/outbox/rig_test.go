@@ -50,14 +50,14 @@ func (r *rig) open() {
 	r.DB = storetest.Open(r.t, &r.backend, clock.System{})
 	r.Timers, r.Chats = timers.New(r.DB), chats.New(r.DB)
 	r.Journal = journal.New(r.DB, "shop", r.Chats)
-	r.Options.Media = media.New(media.Options{DB: r.DB, Blobs: media.NewDisk(r.dir), Journal: r.Journal, Timers: r.Timers})
+	r.Media = media.New(media.Options{DB: r.DB, Blobs: media.NewDisk(r.dir), Journal: r.Journal, Timers: r.Timers})
 	start, stop := r.connect(r)
 	r.Box = outbox.New(r.Options)
 	r.Timers.Start()
-	r.Options.Media.Start()
+	r.Media.Start()
 	r.Start()
 	start()
-	box, library, alarms := r.Box, r.Options.Media, r.Timers
+	box, library, alarms := r.Box, r.Media, r.Timers
 	r.stop = sync.OnceFunc(func() {
 		box.Stop()
 		stop()

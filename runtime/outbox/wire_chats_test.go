@@ -102,7 +102,7 @@ func TestFilesThatCannotBeSent(t *testing.T) {
 			return
 		}
 		for range 2 << 10 {
-			rw.Write(make([]byte, 1<<10))
+			_, _ = rw.Write(make([]byte, 1<<10))
 		}
 	}))
 	defer other.Close()

@@ -47,7 +47,7 @@ func newWired(t *testing.T) *wired {
 	w := &wired{sim: simclient.New(server.URL), files: files.URL}
 	w.rig = newRig(t, nil, func(r *rig) (start, stop func()) {
 		account = whatsapp.New(whatsapp.Options{
-			Network: network, DB: r.DB, Timers: r.Timers, Chats: r.Chats, Journal: r.Journal, Media: r.Options.Media,
+			Network: network, DB: r.DB, Timers: r.Timers, Chats: r.Chats, Journal: r.Journal, Media: r.Media,
 			OnReceipt: func(tx *store.Tx, ids []string, status string, at time.Time) { r.Receipt(tx, ids, status, at) },
 		})
 		r.Link = account
@@ -176,7 +176,7 @@ func TestEveryKindOfFileArrives(t *testing.T) {
 	inline := w.send(maria, sdk.Content{Text: "look", Media: &sdk.Attachment{Type: "image", Base64: base64.StdEncoding.EncodeToString(sample("red.jpg"))}})
 	w.arrived(inline, `"caption":"look"`)
 	w.outcome(inline)
-	kept := must(w.Options.Media.Open(ctx, inline))
+	kept := must(w.Media.Open(ctx, inline))
 	defer kept.Close()
 	equal(t, "kept under its true type", kept.MimeType, "image/jpeg")
 

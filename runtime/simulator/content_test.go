@@ -37,7 +37,7 @@ func TestContentMadeFromTheMessageSecret(t *testing.T) {
 			}
 		}
 
-		id := receive(simclient.Message{Text: "teh"}).Info.ID
+		id := receive(simclient.Message{Text: "typo"}).Info.ID
 		sealed := must(c.DecryptSecretEncryptedMessage(ctx, receive(simclient.Message{Text: "the", Edit: &simclient.Edit{ID: id, Encrypted: true}})))
 		plain := receive(simclient.Message{Text: "the", Edit: &simclient.Edit{ID: id}}).Message
 		for _, edit := range []*waE2E.ProtocolMessage{sealed.ProtocolMessage, plain.ProtocolMessage} {

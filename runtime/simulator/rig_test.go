@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"go.mau.fi/libsignal/logger"
 	"go.mau.fi/whatsmeow"
 	"go.mau.fi/whatsmeow/proto/waE2E"
 	"go.mau.fi/whatsmeow/store/sqlstore"
@@ -35,6 +36,7 @@ var ctx = context.Background()
 
 func TestMain(m *testing.M) {
 	whatsmeow.WACertPubKey = simulator.RootKey()
+	logger.Debug() // libsignal sets up its logger at the first call, with no lock
 	os.Exit(m.Run())
 }
 
