@@ -82,6 +82,7 @@ type Account struct {
 
 	// Guarded by the Tx.
 	life      life
+	serving   *connection // outlasts current, until its end is settled
 	self      keystore.Identity
 	round     round
 	silence   silence

@@ -163,13 +163,26 @@ func (c *connection) serve() ending {
 		c.keys.Retire(tx)
 		c.stopAlarm()
 	})
-	if socket := c.socket.Load(); socket != nil {
-		socket.Close()
+	c.hangUp()
+	select {
+	case <-dialled:
+		// whatsmeow's reader would wait for ever if it were cancelled with a frame in hand, so it gets to the end first.
+		for limit := time.Now().Add(time.Second); c.client.IsConnected() && time.Now().Before(limit); {
+			time.Sleep(time.Millisecond)
+		}
+	default:
 	}
 	c.cancel()
 	<-dialled
 	c.client.Disconnect()
 	return c.ending
+}
+
+// hangUp closes the socket after what is queued on it.
+func (c *connection) hangUp() {
+	if socket := c.socket.Load(); socket != nil {
+		socket.Close()
+	}
 }
 
 func (c *connection) dial() {
@@ -182,10 +195,15 @@ func (c *connection) dial() {
 	}
 }
 
-// handle gets every event of whatsmeow, from several goroutines. Returning false withholds the acknowledgement.
-// So does a panic, which whatsmeow would count as success: it fails the store, and with it the gate.
+// handle gets every event of whatsmeow, from several goroutines. whatsmeow acknowledges some stanzas whatever it
+// returns, and counts a panic as success. So what is not stored closes the socket, and a panic fails the store too.
 func (c *connection) handle(event any) (stored bool) {
 	a := c.account
+	defer func() {
+		if !stored {
+			c.hangUp()
+		}
+	}()
 	defer a.db.FailOnPanic()
 	switch e := event.(type) {
 	case *events.Message:

@@ -1,18 +1,22 @@
 package whatsapp
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
 	"runtime"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	waBinary "go.mau.fi/whatsmeow/binary"
+	"go.mau.fi/whatsmeow/proto/waE2E"
+	"go.mau.fi/whatsmeow/types"
 
 	"github.com/zapflow/zapflow/runtime/clock"
 	"github.com/zapflow/zapflow/runtime/journal"
@@ -111,6 +115,9 @@ func TestManyReconnectsLeaveNothingBehind(t *testing.T) {
 			if i%25 == 0 {
 				r.fault(simclient.Drop, 0)
 			} else {
+				if i%25 == 1 {
+					r.write(numbered(20, 1)...) // some connections end with frames on their way
+				}
 				r.current.Load().end(ending{cause: dropped}) // the same, without waiting for the server's last words
 			}
 			r.reconnected()
@@ -127,10 +134,33 @@ func TestManyReconnectsLeaveNothingBehind(t *testing.T) {
 	cycle(500)
 	r.until("goroutines and memory to settle", func() bool {
 		goroutinesNow, heapNow := usage()
-		return goroutinesNow <= goroutines+5 && heapNow <= heap+3<<20
+		return goroutinesNow <= goroutines+5 && heapNow <= heap+5<<20
 	})
-	r.receive(simclient.Message{Text: "still there?"})
-	r.noMore(sdk.MessageReceived, sdk.InstanceBadSessionStreak)
+	r.noMore(sdk.InstanceBadSessionStreak)
+	r.equal(len(r.all(sdk.MessageReceived)), 21*20)
+}
+
+func TestRepliesThatCrossIncomingMessagesCanAllBeRead(t *testing.T) {
+	r := paired(t)
+	to := types.NewJID(maria, types.DefaultUserServer)
+	r.receive(simclient.Message{Text: "first"})
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		for range 300 {
+			r.write(simclient.Message{Text: "more"})
+		}
+	})
+	for range 300 {
+		ctx, cancel := context.WithCancel(r.ctx)
+		must(must(r.client()).SendMessage(ctx, to, &waE2E.Message{Conversation: new("reply")}))
+		cancel()
+	}
+	writing.Wait()
+	r.drained()
+	for _, sent := range must(r.sim.Sent(r.ctx, shop)) {
+		r.equal([]string{sent.Text, sent.Error}, []string{"reply", ""})
+	}
+	r.equal(len(r.stored()), 301)
 }
 
 // countingConn records each write that reaches the network.

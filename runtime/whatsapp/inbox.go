@@ -152,6 +152,6 @@ func (c *connection) leaving(answer *waBinary.Node) {
 		}
 	}
 	if !c.unreadable(event) {
-		c.socket.Load().Close()
+		c.hangUp()
 	}
 }

@@ -74,14 +74,14 @@ func (a *Account) settle(tx *store.Tx, c *connection, end ending) {
 		a.forgetSilence(tx)
 	}
 	switch {
+	case !a.life.Linked && a.life.Pairing.Since.IsZero(): // Logout came first
 	case end.cause == outdated:
 		a.outdated(tx, c)
 	case end.cause == unreachable:
 		a.backOff(tx, longestBackoff)
-		a.troubled(fmt.Sprintf("Cannot reach WhatsApp (%s); trying again.", rootCause(end.err)))
-	case c.pairing:
+		a.unreachable(end.err)
+	case c.pairing, !a.life.Linked:
 		a.roundOver(tx, end)
-	case !a.life.Linked: // Logout came first
 	case a.life.leaving:
 		a.loggedOut(tx, 0)
 	case end.cause == loggedOut:
@@ -102,13 +102,17 @@ func (a *Account) settle(tx *store.Tx, c *connection, end ending) {
 	}
 }
 
-// rootCause leaves out the layers of a failed dial, and our own port, which differs every time.
-func rootCause(err error) string {
+func (a *Account) unreachable(err error) {
+	const opening = "Cannot reach WhatsApp"
 	var failure *net.OpError
-	if errors.As(err, &failure) && failure.Addr != nil {
-		return fmt.Sprintf("%s: %s", failure.Addr, failure.Err)
+	if errors.As(err, &failure) {
+		err = failure // without the layers above the dial
 	}
-	return err.Error()
+	why := fmt.Sprintf("%s (%s); trying again.", opening, err)
+	if strings.HasPrefix(a.life.trouble, opening) {
+		a.life.trouble = why // one outage is one line, though the errors differ in their ports
+	}
+	a.troubled(why)
 }
 
 // troubled shows what is wrong, and logs it once however often it recurs.
@@ -235,8 +239,9 @@ func (a *Account) Logout(ctx context.Context) error {
 			a.log.Warn("WhatsApp was not told of the logout; remove the device on the phone", "error", err)
 		}
 	}
+	var c *connection
 	a.db.Update(func(tx *store.Tx) {
-		if c := a.current.Load(); c != nil {
+		if c = a.serving; c != nil {
 			c.keys.Retire(tx)
 			c.end(ending{cause: dropped})
 		}
@@ -248,5 +253,7 @@ func (a *Account) Logout(ctx context.Context) error {
 			a.save(tx)
 		}
 	})
+	// The next pairing must not take the end of this connection for its own. The logout stands even if this wait is cut short.
+	_ = a.await(ctx, func(*store.Tx) bool { return c == nil || a.serving != c })
 	return a.db.Barrier().Wait()
 }

@@ -166,7 +166,7 @@ func (c *connection) showCode(codes []string, index int) {
 }
 
 func (a *Account) roundOver(tx *store.Tx, end ending) {
-	if _, paired := a.keys.Identity(); paired || a.life.Pairing.Since.IsZero() {
+	if _, paired := a.keys.Identity(); paired {
 		return
 	}
 	a.backOff(tx, longestBackoff)

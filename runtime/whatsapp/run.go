@@ -33,6 +33,7 @@ func (a *Account) run() {
 		a.db.Update(func(tx *store.Tx) {
 			a.settle(tx, c, end)
 			a.life.attempts++
+			a.serving = nil
 			a.reconcile(tx)
 			a.save(tx)
 		})
@@ -56,6 +57,7 @@ func (a *Account) nextConnection() (c *connection) {
 				c = a.newConnection(tx)
 				c.after(tx, loginLimit, func(*store.Tx) { c.end(ending{cause: closedUnexplained}) })
 				a.current.Store(c)
+				a.serving = c
 			}
 		})
 		if c != nil {

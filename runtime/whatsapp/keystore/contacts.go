@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"go.mau.fi/util/exslices"
 	wastore "go.mau.fi/whatsmeow/store"
 	"go.mau.fi/whatsmeow/types"
 
@@ -69,6 +70,7 @@ func (k *Keys) PutContactName(ctx context.Context, person types.JID, firstName, 
 
 // PutAllContactNames implements ContactStore.
 func (k *Keys) PutAllContactNames(_ context.Context, entries []wastore.ContactEntry) error {
+	entries = exslices.DeduplicateUnsortedFunc(entries, func(entry wastore.ContactEntry) types.JID { return entry.JID })
 	return k.update(func(tx *store.Tx) {
 		for _, entry := range entries {
 			k.rename(tx, entry.JID, func(info *types.ContactInfo) { info.FirstName, info.FullName = entry.FirstName, entry.FullName })

@@ -71,6 +71,9 @@ func (k *Keys) set(ctx context.Context, table store.Table, key string, value []b
 
 // GetBufferedEvent implements EventBuffer.
 func (k *Keys) GetBufferedEvent(ctx context.Context, hash [32]byte) (*wastore.BufferedEvent, error) {
+	if !k.leftovers && k.buffered.Load() == 0 {
+		return nil, nil
+	}
 	row, err := k.get(ctx, decrypted, string(hash[:]))
 	if row == nil {
 		return nil, err
@@ -84,11 +87,13 @@ func (k *Keys) GetBufferedEvent(ctx context.Context, hash [32]byte) (*wastore.Bu
 
 // PutBufferedEvent implements EventBuffer.
 func (k *Keys) PutBufferedEvent(ctx context.Context, hash [32]byte, plaintext []byte, serverTime time.Time) error {
+	k.buffered.Add(1)
 	return k.set(ctx, decrypted, string(hash[:]), dated(k.db.Clock.Now(), dated(serverTime, plaintext)))
 }
 
 // ClearBufferedEventPlaintext forgets a message that was handled. Unlike sqlstore it keeps no hash, which would cost a
 // scattered row for every message: Signal refuses a ciphertext that it has decrypted, and the journal knows repeats.
 func (k *Keys) ClearBufferedEventPlaintext(_ context.Context, hash [32]byte) error {
-	return k.update(func(tx *store.Tx) { tx.Delete(decrypted, string(hash[:])) })
+	defer k.buffered.Add(-1)
+	return k.updateLive(func(tx *store.Tx) { tx.Delete(decrypted, string(hash[:])) })
 }

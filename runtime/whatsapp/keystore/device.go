@@ -58,6 +58,7 @@ func (s *Store) Open(*store.Tx) *Keys {
 		d.SignedPreKey = d.IdentityKey.CreateSignedPreKey(1)
 	}
 	k := &Keys{Store: s, wipesAtOpen: s.wipes}
+	_, k.leftovers = s.db.First(decrypted, store.Range{})
 	k.Device = &wastore.Device{
 		Log: waLog.Noop, Container: k, LIDs: k, Initialized: true,
 		NoiseKey: d.NoiseKey, IdentityKey: d.IdentityKey, SignedPreKey: d.SignedPreKey,

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	wastore "go.mau.fi/whatsmeow/store"
@@ -57,7 +58,10 @@ type Store struct {
 }
 
 // New returns the keys in a store.
-func New(db *store.DB, hooks Hooks) *Store { return &Store{db: db, hooks: hooks} }
+func New(db *store.DB, hooks Hooks) *Store {
+	packRecords()
+	return &Store{db: db, hooks: hooks}
+}
 
 // Keys is one connection's view of the Store. whatsmeow lets the handlers of a closed connection run on, and a view
 // that is retired keeps them from moving a ratchet under the next connection.
@@ -68,6 +72,9 @@ type Keys struct {
 	wipesAtOpen int
 	retired     bool // guarded by the Tx
 	migrated    sync.Map
+	// Nearly always no plaintext is waiting, and these save looking for one.
+	leftovers bool // from earlier connections
+	buffered  atomic.Int64
 }
 
 var (
