@@ -69,6 +69,7 @@ type Config struct {
 
 	steps    map[string]*sdk.Step
 	builtIns map[string]*sdk.Step
+	used     []*sdk.Step
 	byType   map[string][]*Flow
 	onCustom []*Flow // those that a custom type which no flow names could match
 	byName   map[string]*Flow
@@ -126,6 +127,9 @@ func (c *Config) Reaches(endpoint string, instances []string) bool {
 		return shares && (slices.Contains(flow.endpoints, All) || slices.Contains(flow.endpoints, endpoint))
 	})
 }
+
+// Uses reports whether any flow has this built-in step.
+func (c *Config) Uses(builtIn string) bool { return slices.Contains(c.used, c.builtIns[builtIn]) }
 
 // Redact hides the env values, secrets, tokens and keys of this config in a text.
 func (c *Config) Redact(text string) string { return c.secrets.redact(text) }

@@ -10,13 +10,24 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
+	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/sdk"
 )
 
 const openAIBaseURL = "https://api.openai.com/v1"
 
-// CheckOpenAI says how to turn transcribe and llm on, if they are off. A server of one's own may need no key.
-func CheckOpenAI(apiKey, baseURL string) error {
+// Unusable says how to turn on the steps that a config uses and that cannot work yet.
+func Unusable(config *flows.Config) error {
+	for _, step := range []string{"transcribe", "llm"} {
+		if err := checkOpenAI(config.OpenAI.APIKey, config.OpenAI.BaseURL); err != nil && config.Uses(step) {
+			return fmt.Errorf("%s is off, because %w", step, err)
+		}
+	}
+	return nil
+}
+
+// checkOpenAI lets a server of one's own go without a key.
+func checkOpenAI(apiKey, baseURL string) error {
 	if apiKey == "" && cmp.Or(strings.TrimSuffix(baseURL, "/"), openAIBaseURL) == openAIBaseURL {
 		return errors.New("there is no OpenAI key: put OPENAI_API_KEY in a .env beside the config, or set openai.base_url to a compatible server")
 	}
@@ -32,7 +43,7 @@ func openAIOptions(host sdk.Host, clients Clients) ([]option.RequestOption, erro
 	if settings.APIKey != "" {
 		options = append(options, option.WithAPIKey(settings.APIKey))
 	}
-	return options, CheckOpenAI(settings.APIKey, settings.BaseURL)
+	return options, checkOpenAI(settings.APIKey, settings.BaseURL)
 }
 
 // openAIError says what the server said, and whether another attempt may help.

@@ -6,6 +6,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -211,4 +212,11 @@ func (q *Queue) Stats() map[string]EndpointStats {
 		}
 	}
 	return all
+}
+
+// Add counts in the stats of another instance or endpoint.
+func (s *EndpointStats) Add(other EndpointStats) {
+	s.Pending, s.Dead = s.Pending+other.Pending, s.Dead+other.Dead
+	s.Paused, s.Down, s.LastError = s.Paused || other.Paused, s.Down || other.Down, cmp.Or(s.LastError, other.LastError)
+	s.Delivered, s.Rejected, s.Unavailable = s.Delivered+other.Delivered, s.Rejected+other.Rejected, s.Unavailable+other.Unavailable
 }

@@ -35,7 +35,7 @@ func (e *Engine) receive(tx *store.Tx, entry journal.Entry) {
 	e.noticePerson(tx, entry)
 	t := &task{Chat: entry.Chat, Event: true, seq: entry.Seq}
 	e.push(tx, t)
-	if e.pending <= eventsInMind {
+	if e.Backlog() <= eventsInMind {
 		t.entry, t.durable = entry, new(tx.Barrier())
 	}
 }
@@ -51,7 +51,7 @@ func (e *Engine) push(tx *store.Tx, t *task) {
 func (e *Engine) enqueue(t *task) {
 	l := e.lane(t.Chat)
 	l.tasks = append(l.tasks, t)
-	e.pending++
+	e.pending.Add(1)
 	e.schedule(l)
 }
 
@@ -93,5 +93,5 @@ func (e *Engine) finishTask(tx *store.Tx, l *lane, t *task) {
 	copy(l.tasks[1:], l.tasks[:at])
 	l.tasks[0], l.tasks, t.finished = nil, l.tasks[1:], true
 	tx.Delete(inboxTable, t.seq.Key())
-	e.pending--
+	e.pending.Add(-1)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zapflow/zapflow/runtime/chats"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -43,7 +44,7 @@ func (l *lane) runnable() bool {
 type scheduler struct {
 	lanes   map[chats.Key]*lane
 	ready   []*lane
-	pending int // stored tasks
+	pending atomic.Int64 // stored tasks
 	open    bool
 	working bool
 	away    map[string]int     // by flow, the runs that have left the Tx
@@ -141,7 +142,7 @@ func (l *lane) free() {
 }
 
 // Backlog is how many events and wake-ups wait for their chat.
-func (e *Engine) Backlog(*store.Tx) int { return e.pending }
+func (e *Engine) Backlog() int { return int(e.pending.Load()) }
 
 // Settle waits until all that is left is waiting for the clock or for a person.
 func (e *Engine) Settle(ctx context.Context) {

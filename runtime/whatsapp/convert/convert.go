@@ -47,7 +47,7 @@ type reading struct {
 func Read(raw *waE2E.Message, secrets Secrets) (Content, bool) {
 	r := reading{Content: Content{Event: sdk.MessageReceived, Message: new(sdk.Message)}, secrets: secrets}
 	r.read(raw)
-	r.Message.Links = linksIn(r.Message.Text)
+	r.Message.Links = Links(r.Message.Text)
 	return r.Content, !r.noise
 }
 

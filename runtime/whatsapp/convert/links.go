@@ -8,8 +8,8 @@ import (
 	"mvdan.cc/xurls/v2"
 )
 
-// linksIn finds what WhatsApp would show as a link, with a scheme or without, but not e-mail addresses.
-func linksIn(text string) (links []string) {
+// Links finds what WhatsApp would show as a link, with a scheme or without, but not e-mail addresses.
+func Links(text string) (links []string) {
 	// The pattern knows every top-level domain and is slow, so it sees only the words that could be links.
 	for word := range strings.FieldsSeq(text) {
 		if !couldBeLink(word) {

@@ -1,0 +1,33 @@
+export CGO_ENABLED := 0
+
+# The lint tool is built into bin/, so that Go and make are all that any target but typecheck needs.
+LINT_VERSION := v2.15.0
+LINT := bin/golangci-lint-$(LINT_VERSION)
+
+.PHONY: build run dev demo test lint bench clean
+
+build: ## bin/zapflow
+	go build -o bin/zapflow ./cmd/zapflow
+
+run: build ## the real service on flows.yaml; ARGS adds flags
+	bin/zapflow run $(ARGS)
+
+dev: build ## the same on the simulator
+	bin/zapflow dev $(ARGS)
+
+demo: build ## a message in, webhooks and a reply out; no phone, no key
+	@go run ./examples/demo bin/zapflow
+
+test: ## every test
+	go test -timeout 20m ./...
+
+lint: $(LINT) ## golangci-lint and go vet, tests included
+	$(LINT) run --allow-parallel-runners ./...
+	go vet ./...
+
+$(LINT):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/golangci-lint $@
+
+clean:
+	rm -rf bin dist

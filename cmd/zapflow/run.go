@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/plugins/builtin"
+	"github.com/zapflow/zapflow/runtime/api"
+	"github.com/zapflow/zapflow/runtime/delivery"
+	"github.com/zapflow/zapflow/runtime/egress"
+	"github.com/zapflow/zapflow/runtime/instance"
+	"github.com/zapflow/zapflow/runtime/journal"
+	"github.com/zapflow/zapflow/runtime/registry"
+	"github.com/zapflow/zapflow/runtime/service"
+	"github.com/zapflow/zapflow/runtime/whatsapp"
+)
+
+// serviceFlags is what run and dev are told.
+type serviceFlags struct {
+	config, data, listen, sim string
+	logFlags
+}
+
+func (f *serviceFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	configFlag(flags, &f.config)
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "where the API listens")
+	shared(flags, "listen")
+	f.logFlags.register(flags)
+}
+
+func runCommand() *cobra.Command {
+	var f serviceFlags
+	command := &cobra.Command{
+		Use:   "run",
+		Short: "Run the service",
+		Long:  "Runs the service. An instance that has no keys starts pairing, and shows its QR code here.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			log, err := f.logger()
+			if err != nil {
+				return err
+			}
+			codes := showQRCodes(command.Context(), command.OutOrStdout())
+			return serve(command.Context(), f, variant{log: log, onEvent: codes.onEvent})
+		},
+	}
+	f.register(command)
+	command.Flags().StringVar(&f.data, "data", "./data", "the directory for keys, events and media")
+	command.Flags().StringVar(&f.sim, "sim", "", "use the simulator at this loopback URL instead of WhatsApp")
+	shared(command.Flags(), "data", "sim")
+	return command
+}
+
+// variant is how dev differs from run.
+type variant struct {
+	log     *slog.Logger
+	pairAll bool
+	onEvent func(*instance.Instance, journal.Entry)
+	started func(url, token string, running *service.Service)
+}
+
+// serve runs the service until ctx ends.
+func serve(ctx context.Context, f serviceFlags, v variant) error {
+	env, err := flows.ReadEnv(f.config)
+	if err != nil {
+		return err
+	}
+	guard := egress.New()
+	language := newLanguage(guard.Client)
+	// A mistake on the very first start leaves no directory behind. On a later one, the store has the last good file.
+	if _, err := os.Stat(storePath(f.data)); errors.Is(err, os.ErrNotExist) {
+		if _, err := language.load(f.config); err != nil {
+			return err
+		}
+	}
+	version, _ := env("ZAPFLOW_WA_VERSION")
+	network, err := whatsapp.NewNetwork(whatsapp.NetworkOptions{Sim: f.sim, Version: version, Log: v.log})
+	if err != nil {
+		return err
+	}
+	data, err := openData(f.data)
+	if err != nil {
+		return err
+	}
+	defer data.backend.Close()
+	listener, err := listen(f.listen, "--listen")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	declared := registry.New(data.backend.Catalog())
+	if err := data.belongTo(declared, f.sim != ""); err != nil {
+		return err
+	}
+	token, tokenPlace, err := data.adminToken(env)
+	if err != nil {
+		return err
+	}
+
+	running, err := service.Start(service.Options{
+		Shared: instance.Shared{
+			Backend: data.backend, Blobs: data.blobs, Network: network, Egress: guard, Webhooks: delivery.NewClient(guard),
+			Log: v.log, PairAll: v.pairAll, OnEvent: v.onEvent, OnRun: func(string, string, string) {},
+		},
+		Registry: declared, ConfigPath: f.config, FreeSpace: data.freeSpace,
+		Language: func() (flows.Options, error) { return language.options(f.config) },
+	})
+	if err != nil {
+		return err
+	}
+	defer running.Stop()
+	defer reloadOnHangup(running)()
+
+	url := "http://" + listener.Addr().String()
+	v.log.Info("zapflow is running", "api", url, "token", tokenPlace, "config", f.config, "instances", len(declared.Snapshot().Instances))
+	if err := builtin.Unusable(declared.Snapshot().Config); err != nil {
+		v.log.Warn(err.Error())
+	}
+	if v.started != nil {
+		v.started(url, token, running)
+	}
+	handler := api.New(api.Options{Service: running, AdminToken: token, Version: zapflowVersion()})
+	if err := serveHTTP(ctx, listener, handler, v.log); err != nil {
+		return fmt.Errorf("serving the API: %w", err)
+	}
+	v.log.Info("stopping")
+	return nil
+}
+
+func reloadOnHangup(running *service.Service) (stop func()) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	go func() {
+		for range hangups {
+			running.Reload()
+		}
+	}()
+	return func() {
+		signal.Stop(hangups)
+		close(hangups)
+	}
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zapflow/zapflow/runtime/flowtest"
+)
+
+func testCommand() *cobra.Command {
+	var junit string
+	command := &cobra.Command{
+		Use:   "test [FILE...]",
+		Short: "Run *.test.yaml conversations, on virtual time",
+		Long:  "Runs *.test.yaml conversations on the real engine, with virtual time and no network. A folder stands for the files under it, and the default is this one.",
+		RunE: func(command *cobra.Command, args []string) error {
+			paths, err := findTests(args)
+			if err != nil {
+				return err
+			}
+			results := runTests(command.OutOrStdout(), paths)
+			if junit != "" {
+				var document bytes.Buffer
+				if err := errors.Join(flowtest.WriteJUnit(&document, results), os.WriteFile(junit, document.Bytes(), 0o666)); err != nil {
+					return err
+				}
+			}
+			failed := len(slices.DeleteFunc(slices.Clone(results), func(result flowtest.Result) bool { return result.Failure == "" }))
+			if fmt.Fprintf(command.OutOrStdout(), "\n%d passed, %d failed\n", len(results)-failed, failed); failed > 0 {
+				return errReported
+			}
+			return nil
+		},
+	}
+	command.Flags().StringVar(&junit, "junit", "", "also write the results to this file, as JUnit XML")
+	return command
+}
+
+func findTests(args []string) (paths []string, err error) {
+	if len(args) == 0 {
+		args = []string{"."}
+	}
+	for _, root := range args {
+		err = errors.Join(err, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return err
+			case entry.IsDir() && path != root && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")):
+				return filepath.SkipDir
+			case !entry.IsDir() && (path == root || strings.HasSuffix(path, ".test.yaml") || strings.HasSuffix(path, ".test.yml")):
+				paths = append(paths, path)
+			}
+			return nil
+		}))
+	}
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("there is no *.test.yaml in %s", strings.Join(args, ", "))
+	}
+	return paths, err
+}
+
+func runTests(out io.Writer, paths []string) (all []flowtest.Result) {
+	language := newLanguage(flowtest.Client)
+	for _, path := range paths {
+		results, err := flowtest.Run(path, language.options)
+		if err != nil {
+			results = []flowtest.Result{{File: path, Name: "the files load", Failure: err.Error()}}
+		}
+		for _, result := range results {
+			if result.Failure == "" {
+				fmt.Fprintf(out, "ok    %s: %s\n", path, result.Name)
+			} else {
+				fmt.Fprintf(out, "FAIL  %s: %s\n\n%s\n", path, result.Name, printable(result.Failure))
+			}
+		}
+		all = append(all, results...)
+	}
+	return all
+}

@@ -1,0 +1,176 @@
+package flowtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/flows/testfile"
+	"github.com/zapflow/zapflow/sdk"
+)
+
+// networkSteps must be mocked. Only their request is, so that the rest of what they do is tested too: statuses, the
+// transcript in message.text, tools.
+var networkSteps = []string{"http", "llm", "transcribe"}
+
+// mocks wraps every step of a config, and asks the test that is running what to do.
+type mocks struct{ world atomic.Pointer[world] }
+
+func (m *mocks) install(options *flows.Options) {
+	options.Steps = slices.Clone(options.Steps)
+	for i, step := range options.Steps {
+		options.Steps[i] = m.wrap(step, slices.Contains(networkSteps, step.Name))
+	}
+	if open := options.OpenPlugin; open != nil {
+		options.OpenPlugin = func(plugin flows.Plugin, code []byte) (*sdk.Step, error) {
+			step, err := open(plugin, code)
+			if err != nil {
+				return nil, err
+			}
+			wrapped := m.wrap(step, false)
+			wrapped.Name = plugin.Name
+			return wrapped, nil
+		}
+	}
+}
+
+func (m *mocks) wrap(step *sdk.Step, network bool) *sdk.Step {
+	wrapped := *step
+	wrapped.Run = func(host sdk.Host, args sdk.Object) (any, error) {
+		w, key := m.world.Load(), host.Step().ID
+		if w.test.Mocks[key] == nil {
+			key = wrapped.Name
+		}
+		switch {
+		case network:
+			return step.Run(mockedHost{host, w, wrapped.Name, key}, args)
+		case w.test.Mocks[key] != nil:
+			return w.nextMock(key)
+		}
+		return step.Run(host, args)
+	}
+	return &wrapped
+}
+
+// nextMock gives a mock's next result. One that has only the key error is a failure.
+func (w *world) nextMock(key string) (any, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	results := w.test.Mocks[key]
+	if results == nil {
+		w.broken = fmt.Errorf("the step %s would use the network; give it a result under mocks", key)
+		return nil, w.broken
+	}
+	result := results[min(w.used[key], len(results)-1)]
+	w.used[key]++
+	if fields, _ := result.(map[string]any); len(fields) == 1 && fields["error"] != nil {
+		return nil, errors.New(sdk.Text(fields["error"]))
+	}
+	return result, nil
+}
+
+type mockedHost struct {
+	sdk.Host
+	world     *world
+	step, key string
+}
+
+func (h mockedHost) OpenAI() sdk.OpenAI {
+	settings := h.Host.OpenAI()
+	settings.APIKey = "none is needed"
+	return settings
+}
+
+func (h mockedHost) Network(name string, timeout time.Duration, request func(context.Context) (any, error)) (any, error) {
+	return h.Host.Network(name, timeout, func(ctx context.Context) (any, error) {
+		mock, err := h.world.nextMock(h.key)
+		if err != nil {
+			return nil, err
+		}
+		fields, isObject := mock.(map[string]any)
+		if h.step == "http" {
+			if !isObject {
+				fields = map[string]any{"body": mock}
+			}
+			return request(context.WithValue(ctx, responseKey{}, mockedResponse{h.world, fields}))
+		}
+		if !isObject {
+			fields = map[string]any{"text": mock}
+		}
+		return spokenResult(fields), nil
+	})
+}
+
+// spokenResult is the mock of llm or transcribe as the step records it.
+func spokenResult(mock sdk.Object) map[string]any {
+	result := maps.Clone(mock)
+	result["text"] = cmp.Or(sdk.Text(mock["json"]), sdk.Text(mock["text"]))
+	var calls []any
+	for _, name := range slices.Sorted(maps.Keys(mock.Object("tools"))) {
+		calls = append(calls, map[string]any{"id": name, "name": name, "arguments": sdk.Text(mock.Object("tools")[name])})
+	}
+	result["calls"] = calls
+	return result
+}
+
+type responseKey struct{}
+
+type mockedResponse struct {
+	world *world
+	sdk.Object
+}
+
+// Client is the HTTP client for steps under test. It answers from the running test's mocks, and dials nothing.
+func Client(bool) *http.Client { return &http.Client{Transport: mockedTransport{}} }
+
+type mockedTransport struct{}
+
+func (mockedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	mock, mocked := request.Context().Value(responseKey{}).(mockedResponse)
+	if !mocked {
+		return nil, fmt.Errorf("%w: a test makes no request", sdk.ErrRefused)
+	}
+	mock.world.noteRequest(request)
+	status := cmp.Or(mock.Int("status"), http.StatusOK)
+	response := &http.Response{
+		StatusCode: status, Status: fmt.Sprint(status, " ", http.StatusText(status)), Header: http.Header{}, Request: request,
+		Body: io.NopCloser(strings.NewReader(sdk.Text(mock.Object["body"]))),
+	}
+	if _, isText := mock.Object["body"].(string); !isText {
+		response.Header.Set("Content-Type", "application/json")
+	}
+	for name, value := range mock.Object.Object("headers") {
+		response.Header.Set(name, sdk.Text(value))
+	}
+	return response, nil
+}
+
+func (w *world) noteRequest(request *http.Request) {
+	var data []byte
+	if request.Body != nil {
+		data, _ = io.ReadAll(request.Body)
+	}
+	body, err := sdk.ParseJSON(data)
+	if err != nil {
+		body = string(data)
+	}
+	query, headers := map[string]any{}, map[string]any{}
+	for name, values := range request.URL.Query() {
+		query[name] = values[0]
+	}
+	for name, values := range request.Header {
+		headers[strings.ToLower(name)] = values[0]
+	}
+	w.note(testfile.Request,
+		map[string]any{"method": request.Method, "url": request.URL.String(), "query": query, "headers": headers, "body": body},
+		strings.TrimSpace(fmt.Sprintf("%s %s %s", request.Method, request.URL, data)))
+}

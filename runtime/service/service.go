@@ -1,0 +1,177 @@
+// Package service keeps a process's instances running as the registry declares them: it opens them, hands them each new
+// configuration, builds them anew when their store fails, and closes them.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/runtime/instance"
+	"github.com/zapflow/zapflow/runtime/journal"
+	"github.com/zapflow/zapflow/runtime/registry"
+)
+
+// Options is what a service is made of.
+type Options struct {
+	instance.Shared
+	Registry   *registry.Registry
+	ConfigPath string
+	// Language gives what a configuration is compiled with. It is asked each time, since .env may have changed.
+	Language func() (flows.Options, error)
+	// FreeSpace gives the bytes that are left where data is kept.
+	FreeSpace func() (uint64, error)
+}
+
+// Service is the running instances.
+type Service struct {
+	Options
+	definitions definitions
+	refusal     atomic.Pointer[Refusal]
+	diskLow     atomic.Bool
+	events      signal
+	reloading   sync.Mutex
+
+	mu          sync.RWMutex
+	supervisors map[string]*supervisor // by partition
+
+	life    context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Start loads the configuration and opens every instance.
+func Start(options Options) (*Service, error) {
+	s := &Service{Options: options, supervisors: map[string]*supervisor{}}
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.Definition = s.definition
+	s.OnEvent = func(in *instance.Instance, entry journal.Entry) {
+		s.events.fire()
+		options.OnEvent(in, entry)
+	}
+	s.Registry.OnChange = s.apply
+	s.checkDisk()
+	seen := s.stamp()
+	if err := s.loadFirst(); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	s.running.Go(func() { s.watchFiles(seen) })
+	s.running.Go(s.watchDisk)
+	s.running.Go(s.keepExpiring)
+	return s, nil
+}
+
+// Stop closes every instance, giving what is under way a few seconds to finish.
+func (s *Service) Stop() {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.running.Wait()
+}
+
+// Stopping closes when Stop is called.
+func (s *Service) Stopping() <-chan struct{} { return s.life.Done() }
+
+// apply brings the instances in line with a snapshot, and returns once each has taken it or has failed to open.
+func (s *Service) apply(snapshot *registry.Snapshot) {
+	s.Egress.AllowPrivate(snapshot.Config.Network.Ranges)
+	wanted := map[string]*registry.Instance{}
+	for _, declared := range slices.Concat(slices.Collect(maps.Values(snapshot.Instances)), snapshot.Deleted) {
+		wanted[declared.Partition] = declared
+	}
+	s.mu.Lock()
+	for partition := range wanted {
+		if s.supervisors[partition] == nil && s.life.Err() == nil {
+			s.supervisors[partition] = s.supervise(partition)
+		}
+	}
+	supervisors := maps.Clone(s.supervisors)
+	s.mu.Unlock()
+
+	var applied sync.WaitGroup
+	for partition, each := range supervisors {
+		applied.Go(func() { each.want(wanted[partition], snapshot) })
+	}
+	applied.Wait()
+}
+
+// ErrUnavailable is in the chain of an error that says that nothing can be stored for now.
+var ErrUnavailable = errors.New("unavailable")
+
+var errDiskLow = fmt.Errorf("%w: the disk is nearly full", ErrUnavailable)
+
+// Instance returns a declared instance at work, or says why it is not.
+func (s *Service) Instance(declared *registry.Instance) (*instance.Instance, error) {
+	s.mu.RLock()
+	found := s.supervisors[declared.Partition]
+	s.mu.RUnlock()
+	if found == nil {
+		return nil, fmt.Errorf("the instance %s is %w: it has not started", declared.Name, ErrUnavailable)
+	}
+	in, err := found.instance()
+	if err != nil {
+		return nil, fmt.Errorf("the instance %s is %w: %w", declared.Name, ErrUnavailable, err)
+	}
+	return in, nil
+}
+
+// Instances returns the instances that are at work.
+func (s *Service) Instances() (open []*instance.Instance) {
+	for _, declared := range s.Registry.Snapshot().Instances {
+		if in, err := s.Instance(declared); err == nil {
+			open = append(open, in)
+		}
+	}
+	return open
+}
+
+// Writable says why nothing new may be taken on, or returns nil.
+func (s *Service) Writable() error {
+	if s.diskLow.Load() {
+		return errDiskLow
+	}
+	return nil
+}
+
+// Ready says why the process or its store cannot work, or returns nil. It is not about the numbers' connections.
+func (s *Service) Ready() error {
+	if s.life.Err() != nil {
+		return errors.New("zapflow is stopping")
+	}
+	for _, declared := range s.Registry.Snapshot().Instances {
+		if _, err := s.Instance(declared); err != nil {
+			return errors.New("the store is failing; the log says why") // no name, since this needs no token
+		}
+	}
+	return s.Writable()
+}
+
+// NextEvent closes when any instance next stores an event.
+func (s *Service) NextEvent() <-chan struct{} { return s.events.next() }
+
+// signal wakes any number of waiters, and costs next to nothing while there are none.
+type signal struct{ waiting atomic.Pointer[chan struct{}] }
+
+func (s *signal) next() <-chan struct{} {
+	for {
+		if waiting := s.waiting.Load(); waiting != nil {
+			return *waiting
+		}
+		s.waiting.CompareAndSwap(nil, new(make(chan struct{})))
+	}
+}
+
+func (s *signal) fire() {
+	if s.waiting.Load() == nil {
+		return
+	}
+	if waiting := s.waiting.Swap(nil); waiting != nil {
+		close(*waiting)
+	}
+}

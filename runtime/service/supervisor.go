@@ -1,0 +1,199 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/zapflow/zapflow/runtime/instance"
+	"github.com/zapflow/zapflow/runtime/registry"
+)
+
+const (
+	drainTime    = 10 * time.Second
+	firstReopen  = 500 * time.Millisecond
+	latestReopen = 30 * time.Second
+)
+
+// supervisor is the one goroutine that opens, configures and closes a partition's instance.
+type supervisor struct {
+	service   *Service
+	partition string
+	orders    chan order
+	gone      chan struct{} // closes when the partition has been removed
+	status    atomic.Pointer[status]
+
+	declared *registry.Instance // nil while nothing declares it
+	snapshot *registry.Snapshot
+	open     *instance.Instance
+	openedAt time.Time
+	linked   bool
+	backoff  time.Duration
+	reopen   <-chan time.Time // set while it waits after a failure
+
+	woundDown  chan error // set while a deleted instance winds down
+	endWinding context.CancelFunc
+}
+
+// order is what to run from now on. With no snapshot, it only asks for another look at the disk.
+type order struct {
+	declared *registry.Instance
+	snapshot *registry.Snapshot
+	done     chan struct{}
+}
+
+type status struct {
+	open *instance.Instance
+	err  error
+}
+
+var errClosed = errors.New("it is being opened or closed")
+
+func (s *Service) supervise(partition string) *supervisor {
+	added := &supervisor{service: s, partition: partition, orders: make(chan order), gone: make(chan struct{})}
+	added.status.Store(&status{err: errClosed})
+	s.running.Go(added.run)
+	return added
+}
+
+func (v *supervisor) instance() (*instance.Instance, error) {
+	now := v.status.Load()
+	if now.open == nil {
+		return nil, now.err
+	}
+	return now.open, now.open.DB.Err()
+}
+
+func (v *supervisor) want(declared *registry.Instance, snapshot *registry.Snapshot) {
+	given := order{declared, snapshot, make(chan struct{})}
+	select {
+	case v.orders <- given:
+		<-given.done
+	case <-v.gone:
+	case <-v.service.life.Done():
+	}
+}
+
+func (v *supervisor) run() {
+	for {
+		var failed <-chan struct{}
+		if v.open != nil {
+			failed = v.open.DB.Failed()
+		}
+		select {
+		case <-v.service.life.Done():
+			v.close(drainTime)
+			return
+		case <-v.gone:
+			return
+		case given := <-v.orders:
+			if given.snapshot != nil {
+				v.declared, v.snapshot = given.declared, given.snapshot
+			}
+			v.reconcile()
+			close(given.done)
+		case <-failed:
+			err := v.open.DB.Err()
+			if v.close(0); time.Since(v.openedAt) > latestReopen {
+				v.backoff = 0
+			}
+			v.retryAfter(err)
+		case <-v.reopen:
+			v.reopen = nil
+			v.reconcile()
+		case err := <-v.woundDown:
+			v.woundDown = nil
+			v.purge(err)
+		}
+	}
+}
+
+func (v *supervisor) reconcile() {
+	s := v.service
+	link := !s.diskLow.Load()
+	if v.declared == nil && v.open != nil {
+		needs := v.open.Needs()
+		needs.Closed = true
+		v.close(0)
+		if err := s.Registry.ReportNeeds(v.partition, needs); err != nil {
+			s.Log.Warn("could not note what a stopped instance needs", "error", err)
+		}
+	}
+	if v.open != nil && v.linked != link {
+		v.close(0)
+	}
+	switch {
+	case v.declared == nil || v.reopen != nil:
+		return
+	case v.open != nil:
+		v.open.Configure(v.declared, v.snapshot)
+	default:
+		err := s.Registry.ReportNeeds(v.partition, nil)
+		if err == nil {
+			v.open, err = instance.Open(s.life, &s.Shared, v.declared, v.snapshot, link)
+		}
+		if err != nil {
+			v.retryAfter(err)
+			return
+		}
+		v.openedAt, v.linked = time.Now(), link
+		v.status.Store(&status{open: v.open})
+	}
+	if v.declared.Deleted && v.woundDown == nil {
+		ctx, cancel := context.WithCancel(s.life)
+		open, done := v.open, make(chan error, 1)
+		v.woundDown, v.endWinding = done, cancel
+		go func() { done <- open.WindDown(ctx) }()
+	}
+}
+
+func (v *supervisor) close(drain time.Duration) {
+	if v.open == nil {
+		return
+	}
+	if v.woundDown != nil {
+		v.endWinding()
+		<-v.woundDown
+		v.woundDown = nil
+	}
+	failure := v.open.DB.Err()
+	v.status.Store(&status{err: errors.Join(failure, errClosed)})
+	ctx, cancel := context.WithTimeout(context.Background(), drain)
+	defer cancel()
+	if err := v.open.Close(ctx); err != nil && failure == nil {
+		v.service.Log.Error("the last writes of an instance were not stored", "instance", v.open.Name(), "error", err)
+	}
+	v.open = nil
+}
+
+func (v *supervisor) retryAfter(cause error) {
+	v.backoff = min(max(2*v.backoff, firstReopen), latestReopen)
+	v.reopen = time.After(v.backoff)
+	v.status.Store(&status{err: cause})
+	v.service.Log.Error("the store failed, so the instance is off WhatsApp until it works again",
+		"instance", v.declared.Name, "retry_in", v.backoff, "error", cause)
+}
+
+// purge removes the data of a deleted instance that has wound down.
+func (v *supervisor) purge(err error) {
+	s := v.service
+	v.endWinding()
+	v.close(0)
+	if err == nil {
+		err = s.Backend.Remove(s.life, v.partition)
+	}
+	if err != nil {
+		if s.life.Err() == nil {
+			v.retryAfter(err)
+		}
+		return
+	}
+	s.mu.Lock()
+	delete(s.supervisors, v.partition)
+	s.mu.Unlock()
+	close(v.gone)
+	if err := s.Registry.Purged(v.partition); err != nil {
+		s.Log.Warn("could not note that a deleted instance is gone", "error", err)
+	}
+}
