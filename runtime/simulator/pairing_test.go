@@ -32,6 +32,7 @@ func unpaired(t *testing.T) (*client, string) {
 
 func TestScanSyncsTheNameAndTheAddressBook(t *testing.T) {
 	c, code := unpaired(t)
+	c.EmitAppStateEventsOnFullSync = true
 	check(c.Scan(ctx, simclient.Scan{Code: code, Account: shop, Name: "Padaria"}))
 	for next[*events.AppStateSyncComplete](c).Name != "critical_block" {
 	}
@@ -42,7 +43,7 @@ func TestScanSyncsTheNameAndTheAddressBook(t *testing.T) {
 
 	for _, name := range []string{"Maria", "Maria Silva", "Dona Maria"} {
 		must(c.Contact(ctx, simclient.Contact{Phone: maria, SavedName: name}))
-		c.until("the address book says "+name, func() bool { return must(c.Store.Contacts.GetContact(ctx, user(maria))).FullName == name })
+		equal(t, "address book", next[*events.Contact](c).Action.GetFullName(), name)
 	}
 	c.settle()
 }
