@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/plugins/builtin"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -25,7 +26,9 @@ func documented(t *testing.T) (examples []string) {
 
 func TestTheManualsExamplesLoad(t *testing.T) {
 	for _, example := range documented(t) {
-		if _, err := parse(example); err != nil {
+		withBuiltIns := options()
+		withBuiltIns.Steps = builtin.Steps(nil)
+		if _, err := flows.Restore(flows.Source{Main: "a", Files: map[string][]byte{"a": []byte(example)}}, withBuiltIns); err != nil {
 			t.Errorf("%s\n%v", example, err)
 		}
 	}
@@ -46,7 +49,7 @@ func TestTheManualNamesEverySetting(t *testing.T) {
 }
 
 func TestSchemaAgreesWithLoad(t *testing.T) {
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(flows.Schema(testSteps())))
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(flows.Schema(builtin.Steps(nil))))
 	compiler := jsonschema.NewCompiler()
 	if err != nil || compiler.AddResource("flows.json", document) != nil {
 		t.Fatal(err)
@@ -59,7 +62,11 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 		}
 		return schema.Validate(file)
 	}
-	for _, good := range append(documented(t), read(t, "testdata/shop.yaml")) {
+	files := append(documented(t), read(t, "testdata/shop.yaml"))
+	for _, step := range builtin.Steps(nil) {
+		files = append(files, "flows:\n- name: a\n  on: '*'\n  steps:\n  - "+strings.ReplaceAll(step.Example, "\n", "\n    "))
+	}
+	for _, good := range files {
 		if err := validate(good); err != nil {
 			t.Errorf("%s\n%v", good, err)
 		}

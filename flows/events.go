@@ -70,7 +70,7 @@ func matchesAny(patterns []string, name string) bool {
 
 func mayBeCustom(pattern string) bool {
 	front, _, starred := strings.Cut(pattern, "*")
-	return strings.HasPrefix(pattern, sdk.CustomPrefix) && pattern != sdk.CustomPrefix || starred && strings.HasPrefix(sdk.CustomPrefix, front)
+	return strings.HasPrefix(pattern, sdk.CustomPrefix) || starred && matches(front+"*", sdk.CustomPrefix)
 }
 
 // checkEvent refuses a type or a glob that no event of the format could match.

@@ -114,6 +114,11 @@ func (l *loader) file(name string, namedAt Pos, parents []string) {
 		return
 	}
 	l.config.Source.Files[name] = data
+	if len(data) == 0 {
+		// A save that is cut short leaves this, and taking it at its word would remove every instance and endpoint.
+		l.incomplete = true
+		l.problems.Add(Pos{File: l.files.display(name), Line: 1, Column: 1}, "the file is empty; write {} in it if that is meant")
+	}
 	root := yamltree.Parse(l.files.display(name), data, &l.problems)
 	if root.Kind == yamltree.List && parents != nil {
 		root = keyed("flows", root)

@@ -118,7 +118,7 @@ func (l *loader) unique(owners map[string]string, value, owner string, at Pos, w
 }
 
 func (l *loader) knownInstances(owner *yamltree.Node, names []string) {
-	if list := owner.Get("instances"); list != nil && list.Kind == yamltree.List && len(list.Items) == 0 {
+	if list := owner.Get("instances"); list != nil && len(list.List()) == 0 {
 		l.problems.Add(list.Pos, "the list is empty; name an instance, or leave the key out for all")
 	}
 	for i, name := range names {

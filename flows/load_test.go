@@ -78,7 +78,7 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean": clean, "BOM": "\uFEFF" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "UTF-16": utf16,
 		"markers": "---\n" + clean + "---\n", "unquoted phone": phone("5511999998888"), "plus": phone("+5511999998888"),
-		"typed phone": phone("+55 (11) 99999-8888"), "days by number": strings.Replace(clean, "mon-fri", "1-5", 1),
+		"typed phone": phone("+55 (11) 99999-8888"), "capitals": strings.Replace(clean, "format: hub", "format: HUB", 1), "days by number": strings.Replace(clean, "mon-fri", "1-5", 1),
 		"anchors": "x-base: &base {phone: '1', pace: &pace [20/m, 500/d]}\n" + strings.Replace(clean, "pace: [20/m, 500/d]", "<<: *base", 1),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -223,13 +223,17 @@ func TestLimits(t *testing.T) {
 		chain[fmt.Sprint(i)] = fmt.Sprintf("include: '%d'", i+1)
 	}
 	for want, files := range map[string]map[string]string{
-		"larger than 2 MB":          {"0": strings.Repeat("#\n", 1<<20+1)},
-		"more than 250000 values":   {"0": bomb},
-		"nested more than 64 deep":  {"0": "x-a: " + strings.Repeat("[", 100) + strings.Repeat("]", 100)},
-		"an alias holds itself":     {"0": "x-a: &a [*a, *a]"},
-		"at most 8 deep":            chain,
-		"0:1:12: this is not UTF-8": {"0": "x-name: Jos\xe9"},
-		"cannot read":               {"other": ""},
+		"larger than 2 MB":                 {"0": strings.Repeat("#\n", 1<<20+1)},
+		"more than 250000 values":          {"0": bomb},
+		"nested more than 64 deep":         {"0": "x-a: " + strings.Repeat("[", 100) + strings.Repeat("]", 100)},
+		"an alias holds itself":            {"0": "x-a: &a [*a, *a]"},
+		"at most 8 deep":                   chain,
+		"0:1:12: this is not UTF-8":        {"0": "x-name: Jos\xe9"},
+		"remove the ``` lines":             {"0": "```yaml\nflows: []\n```"},
+		"0:3:1: YAML does not allow a tab": {"0": "x-a:\n  b:\n\t\tc: 1\n    d: 2"},
+		"the file is empty":                {"0": ""},
+		"0:2:5: this is a no-break space":  {"0": "x-a:\n  b:\u00a01\n  c: 2"},
+		"cannot read":                      {"other": ""},
 	} {
 		_, err := flows.Load(filepath.Join(folder(t, files), "0"), options())
 		if problems, _ := errors.AsType[flows.Problems](err); len(problems) != 1 || !strings.Contains(err.Error(), want) {

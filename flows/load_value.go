@@ -126,8 +126,12 @@ func convertConstant(result any, field *sdk.Field) (any, error) {
 	if boolean, known := booleans[strings.ToLower(text)]; known && field.Type == sdk.TypeBoolean {
 		return boolean, nil
 	}
-	if len(field.Enum) > 0 && !slices.Contains(field.Enum, text) {
-		return nil, errors.New(suggest.Unknown("value", text, field.Enum))
+	if len(field.Enum) > 0 {
+		at := slices.IndexFunc(field.Enum, func(known string) bool { return Fold(known) == Fold(text) })
+		if at < 0 {
+			return nil, errors.New(suggest.Unknown("value", text, field.Enum))
+		}
+		return field.Enum[at], nil
 	}
 	if field.Type == sdk.TypeURL {
 		if err := checkURL(text, "http", "https"); err != nil {

@@ -18,6 +18,7 @@ var (
 	// keyAndValue splits a line such as `  - reply: Hello`.
 	keyAndValue = regexp.MustCompile(`^(\s*(?:- +)*[\w.-]+: +)(\S.*)$`)
 	tabIndent   = regexp.MustCompile(`^[ -]*\t[ \t]*`)
+	hardSpace   = regexp.MustCompile(`^[ -]*([\w.-]+:)?\x{a0}`)
 	inBrackets  = regexp.MustCompile(`^[{[].*\$\{\{`)
 	afterQuote  = regexp.MustCompile(`^("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|\[[^]]*\])\s*[^\s#'"]`)
 	reserved    = regexp.MustCompile("^([*&@`%,]|[>|] *[^\\s\\d#+-]|[-?] )")
@@ -33,14 +34,23 @@ func (b *builder) repair(err error) (again bool) {
 		return false
 	}
 	at := Pos{b.file, min(max(syntax.Mark.Line, 1), len(b.lines)), max(syntax.Mark.Column, 1)}
-	if tabIndent.MatchString(b.lines[at.Line-1]) {
-		b.replaceTabs(at.Line)
-		return true
+	// The parser may notice an invisible character only on the next line.
+	for line := max(at.Line-1, 1); line <= at.Line; line++ {
+		if tabIndent.MatchString(b.lines[line-1]) {
+			b.replaceTabs(line)
+			return true
+		}
+		if b.replaceHardSpaces(line) {
+			return true
+		}
 	}
 	if b.dropSlip(at.Line, syntax.Message) {
 		return true
 	}
 	hint := "check the indentation, and put text with special characters in quotes"
+	if strings.HasPrefix(b.lines[at.Line-1], "```") {
+		hint = "remove the ``` lines that were copied with the text"
+	}
 	if opened := syntax.ContextMark; opened.Line > 0 && opened.Line < at.Line {
 		switch {
 		case strings.Contains(syntax.ContextMsg, "quoted scalar"):
@@ -66,6 +76,18 @@ func (b *builder) replaceTabs(from int) {
 		}
 		b.lines[i] = strings.ReplaceAll(indent, "\t", "  ") + b.lines[i][len(indent):]
 	}
+}
+
+// replaceHardSpaces deals with what copying from a web page or a chat leaves in a line.
+func (b *builder) replaceHardSpaces(line int) bool {
+	text := b.lines[line-1]
+	if !hardSpace.MatchString(text) {
+		return false
+	}
+	before, _, _ := strings.Cut(text, "\u00a0")
+	b.problems.Add(Pos{b.file, line, utf8.RuneCountInString(before) + 1}, "this is a no-break space (U+00A0); replace it with an ordinary space")
+	b.lines[line-1] = strings.ReplaceAll(text, "\u00a0", " ")
+	return true
 }
 
 func (b *builder) dropSlip(line int, message string) bool {
