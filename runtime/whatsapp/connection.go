@@ -174,7 +174,8 @@ func (c *connection) serve() ending {
 	}
 	c.cancel()
 	<-dialled
-	c.client.Disconnect()
+	// Tells the requests under way not to wait for a reconnect. Disconnect would too, but it races with a closing socket.
+	c.client.DangerousInternals().ExpectDisconnect() //nolint:staticcheck // see above
 	return c.ending
 }
 

@@ -4,12 +4,14 @@ import (
 	"net"
 	"net/http/httptest"
 	"net/http/httputil"
+	"os"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"go.mau.fi/whatsmeow/types/events"
+	"go.mau.fi/whatsmeow"
 
 	"github.com/zapflow/zapflow/runtime/simulator/simclient"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -83,11 +85,23 @@ func TestNetworkOptions(t *testing.T) {
 	}
 }
 
+// whatsmeow's pings run on real time and are set for the whole process, so this test hurries them in a process of its own.
 func TestMissedPingReconnects(t *testing.T) {
+	const alone = "ZAPFLOW_TEST_QUICK_PINGS"
+	if os.Getenv(alone) == "" {
+		again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		again.Env = append(os.Environ(), alone+"=1")
+		if output, err := again.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		return
+	}
+	whatsmeow.KeepAliveIntervalMin, whatsmeow.KeepAliveIntervalMax = 10*time.Millisecond, 20*time.Millisecond
+	whatsmeow.KeepAliveResponseDeadline = time.Second
 	r := paired(t)
 	r.fault(simclient.Silent, 0)
 	r.write(simclient.Message{Text: "anyone?"})
-	r.current.Load().handle(&events.KeepAliveTimeout{ErrorCount: 1}) // whatsmeow's pings run on real time
+	r.equal(r.nextClose().Reason, "dropped")
 	r.reconnected()
 	r.equal(r.next(sdk.MessageReceived).Message.Text, "anyone?")
 }

@@ -170,12 +170,13 @@ func (a *Account) roundOver(tx *store.Tx, end ending) {
 		return
 	}
 	a.backOff(tx, longestBackoff)
-	if a.round.qr != nil {
+	switch {
+	case a.round.qr != nil:
 		a.round = round{wanted: a.round.wanted || a.settings.Load().AutoPair}
 		a.raise(tx, sdk.InstanceQRExpired, nil)
-	} else if end.cause == restart { // with a newer client version, so whoever asked for a code waits on
+	case end.cause == restart: // with a newer client version, so whoever asked for a code waits on
 		a.life.attempts, a.life.retryAt = a.life.attempts-1, time.Time{}
-	} else {
+	default:
 		a.troubled("WhatsApp closed the connection before it gave a QR code; trying again.")
 	}
 }

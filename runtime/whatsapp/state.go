@@ -32,7 +32,7 @@ func (a *Account) State() State { return *a.state.Load() }
 
 const (
 	own     store.Table = "wa.account"
-	lifeKey             = "life"
+	lifeKey string      = "life"
 )
 
 // life is where a number is in its life. The exported fields survive a restart.
