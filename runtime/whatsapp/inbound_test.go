@@ -8,7 +8,6 @@ import (
 
 	"github.com/zapflow/zapflow/runtime/chats"
 	"github.com/zapflow/zapflow/runtime/simulator/simclient"
-	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -148,7 +147,6 @@ func TestReceipts(t *testing.T) {
 		check(r.sim.Receipt(r.ctx, simclient.Receipt{Account: shop, From: maria, Type: kind, IDs: []string{kind + "1", kind + "2"}}))
 	}
 	r.drained()
-	r.db.Update(func(*store.Tx) {})
 	r.equal(r.receipts, []string{"delivered1 delivered", "delivered2 delivered", "read1 read", "read2 read", "played1 read", "played2 read"})
 }
 

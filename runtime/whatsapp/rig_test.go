@@ -142,6 +142,7 @@ func (r *rig) until(what string, holds func() bool) {
 			r.t.Fatalf("gave up waiting for %s; state %+v, store %v, log:\n%s", what, r.State(), r.db.Err(), r.logText())
 		}
 	}
+	r.db.Update(func(*store.Tx) {}) // the Tx that made it hold may have more to show
 }
 
 func (r *rig) all(eventType string) (found []*sdk.Event) {
