@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/zapflow/zapflow/e2e/harness"
+)
+
+// project writes files, given as names and contents, into a new folder.
+func project(t *testing.T, files ...string) string {
+	dir := t.TempDir()
+	for i := 0; i < len(files); i += 2 {
+		harness.Must(t, os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o600))
+	}
+	return dir
+}
+
+// codeBlocks returns a page's blocks of one language.
+func codeBlocks(t *testing.T, page, language string) (blocks []string) {
+	text, err := os.ReadFile(filepath.Join(harness.Root(), page))
+	harness.Must(t, err)
+	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
+		blocks = append(blocks, block[1])
+	}
+	if len(blocks) == 0 {
+		t.Fatalf("%s has no %s", page, language)
+	}
+	return blocks
+}
+
+func TestExamplesPassTheirTests(t *testing.T) {
+	t.Parallel()
+	for _, example := range []string{"gateway", "clinic", "shop", "moderator", "campaign"} {
+		if output, code := harness.Run(t, filepath.Join(harness.Root(), "examples", example), "test"); code != 0 {
+			t.Errorf("%s:\n%s", example, output)
+		}
+	}
+}
+
+func TestFlowsInTheDocsAreGood(t *testing.T) {
+	t.Parallel()
+	blocks := codeBlocks(t, "docs/testing.md", "yaml")
+	if output, code := harness.Run(t, project(t, "flows.yaml", blocks[0], "desk.test.yaml", blocks[1]), "test"); code != 0 {
+		t.Error(output)
+	}
+	for _, page := range []string{"README.md", "docs/conversations.md"} {
+		for _, block := range codeBlocks(t, page, "yaml") {
+			if output, code := harness.Run(t, project(t, "flows.yaml", block), "check"); code != 0 {
+				t.Errorf("%s: %s", page, output)
+			}
+		}
+	}
+}
+
+func TestFailingFlowTestSaysWhereWhatAndTheConversation(t *testing.T) {
+	t.Parallel()
+	const config = `
+instances: {shop: }
+flows:
+  - {name: echo, on: message.received, if: message.text != "think", steps: [{set: {n: 1}}, {reply: "you said ${{ message.text }}"}]}
+  - {name: think, on: message.received, if: message.text == "think", steps: [llm]}
+  - {name: fetch, on: custom.fetch, steps: [{http: "https://shop.example/"}]}`
+	for script, wants := range map[string][]string{
+		"script: [{user: hi}, {bot: hello}]":                                {"a.test.yaml:3:26:", "expected bot: hello", "got you said hi", "user     hi"},
+		"script: [{user: hi}]":                                              {"expected the end of the script", "got bot: you said hi"},
+		"script: [{user: hi}, {user: again}]":                               {"expected user", "got bot: you said hi"},
+		"script: [{wait: 1h}, {bot: {contains: x}}]":                        {"got nothing", "wait     1h"},
+		"script: [{user: hi}, {bot: {matches: i$}}, {state: {n: 2}}]":       {`expected state: {"n":2}`, `got {"n":1}`},
+		"script: [{user: hi}, {bot: {contains: hi}}, {webhook: crm}]":       {"expected webhook: crm"},
+		"script: [{user: think}]":                                           {"the step llm would use the network"},
+		"script: [{event: custom.fetch}]\n    mocks: {http: {status: 404}}": {"got failure: fetch, at http: GET shop.example answered 404"},
+		"script: [{usr: hi}]":                                               {"a.test.yaml:3:15:", "user"},
+		"script: []":                                                        {"script is missing or empty"},
+	} {
+		dir := project(t, "flows.yaml", config, "a.test.yaml", "tests:\n  - name: a <test>\n    "+script+"\n")
+		output, code := harness.Run(t, dir, "test", "--junit", "out.xml")
+		junit, _ := os.ReadFile(filepath.Join(dir, "out.xml"))
+		for _, want := range append(wants, "0 passed, 1 failed") {
+			if code != 1 || !strings.Contains(output, want) || !strings.Contains(string(junit), `failures="1"`) {
+				t.Errorf("%s: exit %d, want %q in:\n%s\n%s", script, code, want, output, junit)
+			}
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/zapflow/zapflow/e2e/harness"
+)
+
+func asking(word string) string {
+	return "instances: {shop: }\nflows: [{name: ask, on: message.received, steps: [{ask: " + word + "?}, {reply: " + word + "!}]}]\n"
+}
+
+// awaitReloads waits until the service has tried its files this many times.
+func awaitReloads(t *testing.T, s *harness.Service, count int) {
+	t.Helper()
+	harness.Eventually(t, "a reload", func() bool {
+		return strings.Count(s.Output(), "msg=reloaded")+strings.Count(s.Output(), "last good version") >= count
+	})
+}
+
+func TestBadEditChangesNothingAndAWaitingRunKeepsItsFlow(t *testing.T) {
+	t.Parallel()
+	s := harness.Paired(t, asking("one"))
+	logins, said := s.Sim.State(harness.Shop).Logins, 0
+	hears := func(from, want string) {
+		t.Helper()
+		s.Sim.Says(from, "x")
+		said++
+		if got := s.Sim.AwaitSent(harness.Shop, said)[said-1].Text; got != want {
+			t.Fatalf("heard %q, want %q", got, want)
+		}
+	}
+	hears(harness.Maria, "one?")
+
+	// As an editor saves: another file, renamed over this one.
+	s.WriteFile("flows.yaml.tmp", asking("two"))
+	harness.Must(t, os.Rename(filepath.Join(s.Dir, "flows.yaml.tmp"), filepath.Join(s.Dir, "flows.yaml")))
+	awaitReloads(t, s, 1)
+	hears(harness.Joao, "two?")
+
+	for i, broken := range []string{"", strings.Replace(asking("three"), "reply", "replay", 1)} {
+		s.WriteFile("flows.yaml", broken)
+		awaitReloads(t, s, 2+i)
+	}
+	s.Await(`flows.yaml:2:\d+: .*reply`)
+	hears(harness.Joao, "two!")
+	if now := s.Sim.State(harness.Shop).Logins; now != logins {
+		t.Fatalf("%d new logins", now-logins)
+	}
+
+	harness.Eventually(t, "all to be done", func() bool { return idle(s) })
+	s.Crash()
+	s.Await("last good version")
+	hears(harness.Maria, "one!")
+	hears(harness.Maria, "two?")
+}
+
+// Kubernetes keeps a ConfigMap's files in a hidden folder, and swaps the link to it.
+func TestReloadFollowsASwappedLink(t *testing.T) {
+	t.Parallel()
+	s := harness.NewService(t, harness.NewSim(t), "")
+	in := func(name string) string { return filepath.Join(s.Dir, "config", name) }
+	publish := func(version, instance string) {
+		s.WriteFile(filepath.Join("config", version, "flows.yaml"), "instances: {"+instance+": }\n")
+		harness.Must(t, os.Symlink(version, in("..data_tmp")))
+		harness.Must(t, os.Rename(in("..data_tmp"), in("..data")))
+	}
+	publish("..1", "aaaa")
+	harness.Must(t, os.Symlink(filepath.Join("..data", "flows.yaml"), in("flows.yaml")))
+	s.Args = []string{"--config", in("flows.yaml")}
+	s.Start()
+	s.Pair("aaaa", harness.Shop)
+
+	publish("..2", "bbbb")
+	s.AwaitStatus("bbbb", "pairing")
+	s.Call("GET /v1/instances/aaaa", nil).Want(http.StatusNotFound)
+	publish("..3", "aaaa")
+	s.AwaitStatus("aaaa", "connected") // with the keys that it had
+}

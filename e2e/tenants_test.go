@@ -1,0 +1,238 @@
+package e2e
+
+import (
+	"bytes"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/runtime/simulator/simclient"
+	"github.com/zapflow/zapflow/sdk"
+)
+
+// apiRoute is a route, the permission that it must need, and a well-formed request for it. In the request, {NAME} stands
+// for something of one tenant's.
+type apiRoute struct{ needs, request, body string }
+
+var apiRoutes = map[string]apiRoute{
+	"GET /healthz":                     {"none", "/healthz", ""},
+	"GET /readyz":                      {"none", "/readyz", ""},
+	"GET /openapi.json":                {"any", "/openapi.json", ""},
+	"GET /v1/instances":                {"read", "/v1/instances", ""},
+	"POST /v1/instances":               {"admin", "/v1/instances", `{"name": "{instance}"}`},
+	"GET /v1/instances/{name}":         {"read", "/v1/instances/{instance}", ""},
+	"DELETE /v1/instances/{name}":      {"admin", "/v1/instances/{instance}", ""},
+	"POST /v1/instances/{name}/pair":   {"pair", "/v1/instances/{instance}/pair", ""},
+	"POST /v1/instances/{name}/logout": {"pair", "/v1/instances/{instance}/logout", ""},
+	"POST /v1/instances/{name}/resume": {"send", "/v1/instances/{instance}/resume", ""},
+	"POST /v1/messages":                {"send", "/v1/messages", `{"instance": "{instance}", "to": "5511988887777", "text": "hi"}`},
+	"GET /v1/messages":                 {"read", "/v1/messages?instance={instance}", ""},
+	"DELETE /v1/messages":              {"send", "/v1/messages?batch=b&instance={instance}", ""},
+	"GET /v1/messages/{id}":            {"read", "/v1/messages/{message}", ""},
+	"PATCH /v1/messages/{id}":          {"send", "/v1/messages/{message}", `{"text": "changed"}`},
+	"DELETE /v1/messages/{id}":         {"send", "/v1/messages/{message}", ""},
+	"GET /v1/chats/{id}":               {"read", "/v1/chats/5511988887777?instance={instance}", ""},
+	"PATCH /v1/chats/{id}":             {"send", "/v1/chats/5511988887777?instance={instance}", `{"opted_out": false}`},
+	"GET /v1/media/{id}":               {"read", "/v1/media/{media}", ""},
+	"GET /v1/groups":                   {"read", "/v1/groups?instance={instance}", ""},
+	"GET /v1/groups/{id}":              {"read", "/v1/groups/{group}?instance={instance}", ""},
+	"GET /v1/contacts":                 {"read", "/v1/contacts?instance={instance}", ""},
+	"GET /v1/contacts/{phone}":         {"read", "/v1/contacts/5511988887777?instance={instance}", ""},
+	"POST /v1/events":                  {"events", "/v1/events", `{"instance": "{instance}", "type": "custom.x"}`},
+	"GET /v1/events":                   {"read", "/v1/events?instance={instance}", ""},
+	"GET /v1/events/stream":            {"read", "/v1/events/stream?instance={instance}", ""},
+	"GET /v1/events/{id}":              {"read", "/v1/events/{event}", ""},
+	"GET /v1/runs":                     {"read", "/v1/runs?event={event}", ""},
+	"GET /v1/runs/{id}":                {"read", "/v1/runs/{run}", ""},
+	"POST /v1/runs/{id}/retry":         {"events", "/v1/runs/{run}/retry", ""},
+	"GET /v1/webhooks":                 {"webhooks", "/v1/webhooks", ""},
+	"POST /v1/webhooks":                {"webhooks", "/v1/webhooks", `{"name": "second", "url": "{url}", "instances": ["{instance}"]}`},
+	"GET /v1/webhooks/{name}":          {"webhooks", "/v1/webhooks/{webhook}", ""},
+	"PATCH /v1/webhooks/{name}":        {"webhooks", "/v1/webhooks/{webhook}", `{"timeout": "5s"}`},
+	"DELETE /v1/webhooks/{name}":       {"webhooks", "/v1/webhooks/{webhook}", ""},
+	"GET /v1/deliveries":               {"read", "/v1/deliveries?instance={instance}", ""},
+	"GET /v1/deliveries/{id}":          {"read", "/v1/deliveries/{delivery}", ""},
+	"POST /v1/deliveries/retry":        {"webhooks", "/v1/deliveries/retry", `{"ids": ["{delivery}"]}`},
+	"GET /v1/apps":                     {"admin", "/v1/apps", ""},
+	"POST /v1/apps":                    {"admin", "/v1/apps", `{"name": "x", "instances": ["{instance}"], "can": ["read"]}`},
+	"PATCH /v1/apps/{name}":            {"admin", "/v1/apps/{instance}", `{"can": ["read"]}`},
+	"DELETE /v1/apps/{name}":           {"admin", "/v1/apps/{instance}", ""},
+}
+
+var permissions = []string{"read", "send", "pair", "webhooks", "events"}
+
+// tenant is an instance made through the API, with one of everything.
+type tenant struct {
+	token  string
+	things map[string]string
+}
+
+func (n tenant) fill(text string) string {
+	for name, value := range n.things {
+		text = strings.ReplaceAll(text, "{"+name+"}", value)
+	}
+	return text
+}
+
+func newApp(s *harness.Service, name, instance string, can ...string) string {
+	return s.Call("POST /v1/apps", map[string]any{"name": name, "instances": []string{instance}, "can": can}).Want(http.StatusCreated).Text("token")
+}
+
+func newTenant(t *testing.T, s *harness.Service, name, phone string) tenant {
+	receiver := harness.NewReceiver(t)
+	s.Call("POST /v1/instances", map[string]any{"name": name}).Want(http.StatusCreated)
+	n := tenant{token: newApp(s, name, name, permissions...)}
+	created := s.CallAs(n.token, "POST /v1/webhooks", map[string]any{"name": name + "-hook", "url": receiver.URL, "instances": name}).Want(http.StatusCreated)
+	s.Pair(name, phone)
+	group := phone + sdk.GroupSuffix
+	harness.Must(t, s.Sim.Group(t.Context(), simclient.Group{ID: group, Name: name, Members: []simclient.Member{{Phone: phone}}}))
+	s.Sim.Write(simclient.Message{Account: phone, From: harness.Maria, Media: &simclient.Media{Type: "document", Data: []byte(name)}})
+	received := receiver.Await(sdk.MessageReceived, 1)[0]
+	sent := s.CallAs(n.token, "POST /v1/messages", map[string]any{"to": harness.Maria, "text": "from " + name}, "Idempotency-Key", "shared").Want(http.StatusAccepted)
+	receiver.Await(sdk.MessageSent, 1)
+	n.things = map[string]string{
+		"instance": name, "group": group, "url": receiver.URL, "webhook": name + "-hook", "secret": created.Text("secret"),
+		"event": received.Text("id"), "media": received.Text("message.media.id"), "message": sent.Text("messageId"),
+		"run":      s.CallAs(n.token, "GET /v1/runs", nil).Text("items.0.id"),
+		"delivery": s.CallAs(n.token, "GET /v1/deliveries", nil).Text("items.0.id"),
+	}
+	return n
+}
+
+// status makes a request and reads no body, since one route never ends.
+func status(t *testing.T, s *harness.Service, token, route string, n tenant) int {
+	method, _, _ := strings.Cut(route, " ")
+	request, err := http.NewRequest(method, s.URL+n.fill(apiRoutes[route].request), strings.NewReader(n.fill(apiRoutes[route].body)))
+	harness.Must(t, err)
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := http.DefaultClient.Do(request)
+	harness.Must(t, err)
+	defer response.Body.Close()
+	if kind := response.Header.Get("Content-Type"); response.StatusCode >= 400 && kind != "application/problem+json" {
+		t.Errorf("%s answered %d as %s", route, response.StatusCode, kind)
+	}
+	return response.StatusCode
+}
+
+func TestEveryRouteAgainstEveryPermissionAndTenant(t *testing.T) {
+	t.Parallel()
+	s := harness.NewService(t, harness.NewSim(t), "network: {allow_private: [127.0.0.0/8]}\n")
+	s.Start()
+	ours, theirs := newTenant(t, s, "ours", harness.Shop), newTenant(t, s, "theirs", "5511900002222")
+
+	var described []string
+	for path, methods := range s.Call("GET /openapi.json", nil).At("paths").(map[string]any) {
+		for method := range methods.(map[string]any) {
+			described = append(described, strings.ToUpper(method)+" "+path)
+		}
+	}
+	routes := slices.Sorted(maps.Keys(apiRoutes))
+	equal(t, "the routes of /openapi.json", slices.Sorted(slices.Values(described)), routes...)
+
+	lacking := map[string]string{"admin": ours.token}
+	for _, missing := range permissions {
+		lacking[missing] = newApp(s, "no-"+missing, "ours", slices.DeleteFunc(slices.Clone(permissions), func(p string) bool { return p == missing })...)
+	}
+	for _, route := range routes {
+		r := apiRoutes[route]
+		if got := status(t, s, "no such token", route, ours); (got == http.StatusUnauthorized) != (r.needs != "none") {
+			t.Errorf("%s with a wrong token: %d", route, got)
+		}
+		if token, refusable := lacking[r.needs]; refusable && status(t, s, token, route, ours) != http.StatusForbidden {
+			t.Errorf("%s was not refused to an app with all but %s", route, r.needs)
+		}
+		if names := r.request+r.body != theirs.fill(r.request+r.body); names && r.needs != "admin" {
+			if got := status(t, s, ours.token, route, theirs); got != http.StatusNotFound && got != http.StatusUnprocessableEntity {
+				t.Errorf("%s on another tenant's: %d", route, got)
+			}
+		}
+	}
+
+	for _, list := range []string{"instances", "messages", "events", "runs", "webhooks", "deliveries", "groups", "contacts"} {
+		shown := s.CallAs(ours.token, "GET /v1/"+list+"?limit=1000", nil).Want(http.StatusOK)
+		for kind, value := range theirs.things {
+			if bytes.Contains(shown.Document, []byte(value)) {
+				t.Errorf("the list of %s shows the other tenant's %s", list, kind)
+			}
+		}
+	}
+	if ours.things["message"] == theirs.things["message"] {
+		t.Error("an idempotency key reached across tenants")
+	}
+	s.CallAs(ours.token, "POST /v1/messages", ours.fill(`{"to": "5511988887777", "media": {"type": "document", "id": "`+theirs.things["media"]+`"}}`))
+	s.CallAs(ours.token, "POST /v1/webhooks", ours.fill(`{"name": "all", "url": "{url}", "instances": ["*"]}`)).Want(http.StatusForbidden)
+	s.CallAs(ours.token, "PATCH /v1/webhooks/ours-hook", `{"instances": ["ours", "theirs"]}`).Want(http.StatusUnprocessableEntity)
+	s.CallAs(ours.token, "POST /v1/events", `{"type": "message.received"}`).Want(http.StatusForbidden)
+	harness.Eventually(t, "the send of their file to fail", func() bool {
+		return s.CallAs(ours.token, "GET /v1/events?type=message.status", nil).Text("items.0.data.status") == "failed"
+	})
+
+	// With just its own permission each route works. Those that destroy something go last.
+	only := map[string]string{"any": ours.token, "none": ""}
+	for _, has := range permissions {
+		only[has] = newApp(s, "only-"+has, "ours", has)
+	}
+	destroys := func(route string) bool {
+		return strings.HasPrefix(route, "DELETE") || strings.HasSuffix(route, "logout")
+	}
+	for _, last := range []bool{false, true} {
+		for _, route := range routes {
+			if token, forApps := only[apiRoutes[route].needs]; forApps && destroys(route) == last {
+				if got := status(t, s, token, route, ours); got >= 400 && got != http.StatusConflict {
+					t.Errorf("%s with its permission: %d", route, got)
+				}
+			}
+		}
+	}
+	s.AwaitStatus("theirs", "connected")
+
+	s.Stop()
+	stored, err := os.ReadFile(filepath.Join(s.Dir, "data", "zapflow.db"))
+	if err != nil || bytes.Contains(stored, []byte(ours.token)) || bytes.Contains(stored, []byte(harness.AdminToken)) {
+		t.Errorf("a token is stored as it is (%v)", err)
+	}
+}
+
+func TestDeletedInstanceReportsItsQueueAndLeavesNothingToTheNextOwner(t *testing.T) {
+	t.Parallel()
+	s := harness.NewService(t, harness.NewSim(t), "network: {allow_private: [127.0.0.0/8]}\n")
+	s.Start()
+	first := newTenant(t, s, "shop", harness.Shop)
+	s.Call("GET /v1/media/"+first.things["media"], nil).Want(http.StatusOK)
+	equal(t, "files", []int{countFiles(filepath.Join(s.Dir, "data", "media"))}, 1)
+	receiver := harness.NewReceiver(t)
+	s.Call("POST /v1/webhooks", map[string]any{"name": "zapfy", "url": receiver.URL, "format": "zapfy", "instances": []string{"shop"}}).Want(http.StatusCreated)
+	s.Sim.Cause(simclient.Fault{Kind: simclient.Offline})
+	receiver.Await("CONNECTION.UPDATED", 1)
+	id := s.Call("POST /v1/messages", map[string]any{"to": harness.Joao, "text": "never"}).Want(http.StatusAccepted).Text("messageId")
+	receiver.Status.Store(http.StatusServiceUnavailable)
+
+	s.Call("DELETE /v1/instances/shop", nil).Want(http.StatusNoContent)
+	s.Call("POST /v1/instances", map[string]any{"name": "shop"}).Want(http.StatusCreated)
+	s.Crash()
+	receiver.Status.Store(0)
+	failed := receiver.Await("MESSAGE.STATUS_UPDATED", 1)[0]
+	equal(t, "the failure", []string{failed.Text("data.reason"), failed.Text("data.messageIds.0")}, "INSTANCE_DELETED", id)
+
+	s.CallAs(first.token, "GET /v1/instances/shop", nil).Want(http.StatusNotFound)
+	s.Call("GET /v1/events/"+first.things["event"], nil).Want(http.StatusNotFound)
+	if hooks := s.Call("GET /v1/webhooks", nil).Items("items"); len(hooks) != 0 {
+		t.Errorf("the new instance has the old one's endpoints: %s", hooks)
+	}
+	harness.Eventually(t, "the old files to go", func() bool { return countFiles(filepath.Join(s.Dir, "data", "media")) == 0 })
+}
+
+func countFiles(dir string) (count int) {
+	_ = filepath.WalkDir(dir, func(_ string, entry os.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			count++
+		}
+		return nil
+	})
+	return count
+}
