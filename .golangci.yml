@@ -11,29 +11,29 @@ linters:
       # Imports point one way: cmd -> runtime, plugins -> flows -> sdk.
       rules:
         sdk-core:
-          files: ["**/sdk/*.go", "!$test"]
+          files: ["${base-path}/sdk/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd]
         sdk:
-          files: ["**/sdk/**"]
+          files: ["${base-path}/sdk/**"]
           list-mode: lax
           deny:
             - {pkg: github.com/zapflow/zapflow/flows, desc: sdk is imported by outsiders and stands alone}
             - {pkg: github.com/zapflow/zapflow/runtime, desc: sdk is imported by outsiders and stands alone}
             - {pkg: github.com/zapflow/zapflow/plugins, desc: sdk is imported by outsiders and stands alone}
         flows:
-          files: ["**/flows/**", "!$test"]
+          files: ["${base-path}/flows/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/zapflow/zapflow/runtime, desc: the language runs nothing}
             - {pkg: github.com/zapflow/zapflow/plugins, desc: the language learns of steps through their specs}
         plugins:
-          files: ["**/plugins/**", "!$test"]
+          files: ["${base-path}/plugins/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/zapflow/zapflow/runtime, desc: a step reaches the runtime only through sdk}
         runtime:
-          files: ["**/runtime/**", "!$test"]
+          files: ["${base-path}/runtime/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/zapflow/zapflow/plugins, desc: cmd hands the steps to the runtime}
