@@ -39,6 +39,7 @@ type connection struct {
 	cancel context.CancelFunc
 	socket atomic.Pointer[gate]
 	closed chan struct{} // the socket has closed
+	paired chan struct{} // takes a token when whatsmeow has finished pairing
 
 	endOnce sync.Once
 	ended   chan struct{}
@@ -52,7 +53,7 @@ type connection struct {
 func (a *Account) newConnection(tx *store.Tx) *connection {
 	c := &connection{
 		account: a, keys: a.keys.Open(tx), version: *a.network.version.Load(),
-		closed: make(chan struct{}), ended: make(chan struct{}), stopAlarm: func() {},
+		closed: make(chan struct{}), ended: make(chan struct{}), paired: make(chan struct{}, 1), stopAlarm: func() {},
 	}
 	c.pairing = c.keys.Device.ID == nil
 	c.inbox.progress = make(chan struct{}, 1)
@@ -157,6 +158,12 @@ func (c *connection) serve() ending {
 	case <-a.ctx.Done():
 	}
 	c.end(ending{cause: dropped})
+	if c.pairing && c.ending.cause == restart {
+		select {
+		case <-c.paired: // cut off any sooner, whatsmeow takes the pairing for a failure
+		case <-time.After(time.Second):
+		}
+	}
 
 	a.db.Update(func(tx *store.Tx) {
 		a.current.Store(nil)

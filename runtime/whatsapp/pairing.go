@@ -94,6 +94,10 @@ func (c *connection) handlePairing(event any) {
 	case *events.QR:
 		c.showCode(e.Codes, 0)
 	case *events.PairSuccess:
+		select {
+		case c.paired <- struct{}{}:
+		default:
+		}
 		c.update(func(tx *store.Tx) {
 			c.after(tx, laterCodeLasts, func(*store.Tx) { c.end(ending{cause: restart}) }) // in case WhatsApp does not ask
 			a.reconcile(tx)
