@@ -43,7 +43,7 @@ func (webhookChange) TransformSchema(_ huma.Registry, schema *huma.Schema) *huma
 type webhookChangeRequest struct {
 	Named
 	Body    webhookChange
-	RawBody []byte `contentType:"application/json"`
+	RawBody []byte
 }
 
 func (a *API) webhookRoutes() {

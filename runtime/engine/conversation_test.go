@@ -150,17 +150,19 @@ flows:
 	r.expect("someone is coming")
 }
 
-func TestNoReplyToStatusesChannelsOrOldMessages(t *testing.T) {
+func TestNoReplyToStatusesChannelsOrOldOrUnreadMessages(t *testing.T) {
 	r := newRig(t, `
 webhooks: {crm: {url: "http://127.0.0.1:9/"}}
 flows: [{name: echo, on: message.received, steps: [{reply: hello}, {react: x}, webhook, {ask: sure?}]}]`)
 	old := r.message(maria, maria, "old")
 	old.Time = r.clock.Now().Add(-7 * 24 * time.Hour)
-	for _, event := range []*sdk.Event{old, r.message(sdk.StatusChat, maria, "post"), r.message("1@newsletter", "1@newsletter", "news")} {
+	garbled := r.message(maria, maria, "")
+	garbled.Message.Kind = sdk.KindUndecryptable
+	for _, event := range []*sdk.Event{old, garbled, r.message(sdk.StatusChat, maria, "post"), r.message("1@newsletter", "1@newsletter", "news")} {
 		r.raise(event)
 	}
 	r.expect()
-	if got := r.listed("test.webhooks"); len(got) != 3 || len(r.runs(engine.StatusStopped)) != 3 {
+	if got := r.listed("test.webhooks"); len(got) != 4 || len(r.runs(engine.StatusStopped)) != 4 {
 		t.Fatalf("webhooks %q, runs %+v", got, r.runs(""))
 	}
 }

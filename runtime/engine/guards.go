@@ -59,6 +59,8 @@ func (r *run) mayAnswer(answer, message bool) (skipped string, err error) {
 		return "a status post is not answered", nil
 	case event.Chat.Type == sdk.ChatNewsletter && r.Heard != 0:
 		return "a channel's post is not answered", nil
+	case event.Message != nil && event.Message.Kind == sdk.KindUndecryptable:
+		return "the message could not be read yet, and is answered when it can", nil
 	case r.Stale:
 		return "the message is older than reply_within", nil
 	}

@@ -153,7 +153,7 @@ func (e *Engine) questionTimedOut(tx *store.Tx, id string, payload []byte) {
 func (e *Engine) takeAnswer(tx *store.Tx, entry journal.Entry) (j *job, handled bool) {
 	event := entry.Event
 	if !e.everAsked || event.Type != sdk.MessageReceived || event.Chat == nil || event.Message == nil ||
-		event.Message.Type == sdk.MessageReaction || event.Chat.Type == sdk.ChatBroadcast {
+		event.Message.Type == sdk.MessageReaction || event.Message.Kind == sdk.KindUndecryptable || event.Chat.Type == sdk.ChatBroadcast {
 		return nil, false
 	}
 	writer := e.partyOf(event)
