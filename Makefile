@@ -29,5 +29,8 @@ $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/golangci-lint $@
 
+bench: ## zapflow beside its peers; OUT=file adds JSON and takes medians; CASES, SYSTEMS, RUNS and PROFILE are in docs/performance.md
+	go run ./bench -out '$(OUT)' -cases '$(CASES)' -systems '$(SYSTEMS)' -runs '$(or $(RUNS),0)' -profile '$(PROFILE)'
+
 clean:
 	rm -rf bin dist

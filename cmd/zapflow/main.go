@@ -25,7 +25,7 @@ var errReported = errors.New("reported")
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	err := rootCommand().ExecuteContext(ctx)
+	err := profiled(func() error { return rootCommand().ExecuteContext(ctx) })
 	if err == nil {
 		return
 	}

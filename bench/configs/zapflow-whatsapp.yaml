@@ -1,0 +1,7 @@
+instances:
+  shop:
+
+webhooks:
+  sink:
+    url: ${{ env.SINK }}
+    secret: ${{ env.SECRET }}
