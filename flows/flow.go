@@ -73,6 +73,7 @@ type Step struct {
 	Timeout         time.Duration
 	ContinueOnError bool
 	Pos             Pos
+	CodePos         Pos // where its code begins, if it has any
 
 	args  value
 	bound sdk.Object // when args is constant

@@ -174,6 +174,11 @@ func (c valueCompiler) arguments(step *Step, node *yamltree.Node) {
 		c.problems.Add(node.Pos, "%s takes named arguments, as in `%[1]s: {name: value}`, or none", def.Name)
 		return
 	}
+	for _, field := range def.Args {
+		if code := node.Get(field.Name); field.Type == sdk.TypeCode && code != nil {
+			step.CodePos = code.At(len(code.Text) - len(strings.TrimLeft(code.Text, " \t\n")))
+		}
+	}
 	before := len(c.problems)
 	entries, complete := c.entries(node, def.Args, def.AnyArgs, nil)
 	literal := sdk.Object{}

@@ -36,6 +36,12 @@ const (
 	KindNative = "native"
 )
 
+// The limits of a plugin that names none, and of inline code.
+const (
+	DefaultPluginTimeout = 5 * time.Second
+	DefaultPluginMemory  = 64 << 20
+)
+
 // Kind tells from the file's ending how the plugin is run.
 func (p Plugin) Kind() string {
 	switch strings.ToLower(path.Ext(p.Path)) {
@@ -50,8 +56,8 @@ func (p Plugin) Kind() string {
 // Normalize checks the settings and fills in the defaults.
 func (p *Plugin) Normalize() error {
 	var all fieldErrors
-	defaultTo(&p.Timeout, 5*time.Second)
-	p.Memory = cmp.Or(p.Memory, "64MB")
+	defaultTo(&p.Timeout, DefaultPluginTimeout)
+	p.Memory = cmp.Or(p.Memory, fmt.Sprintf("%dMB", DefaultPluginMemory>>20))
 	// A megabyte of memory is 2^20 bytes, however it is spelled.
 	size, err := humanize.ParseBytes(strings.TrimRight(p.Memory, "iIbB") + "iB")
 	if p.MemoryBytes = int64(size); err != nil || size < 1<<20 || size > 1<<40 {

@@ -89,8 +89,12 @@ type Guest interface {
 	Call(step string, args any) (any, error)
 	// State reads a key of the chat's state or the instance's; with an empty key, all of it. The read is recorded.
 	State(global bool, key string) (any, error)
-	// Record is Once for a plugin's time and randomness.
-	Record(name string, value func() any) (any, error)
+	// Recall gives what an earlier pass recorded at this point, if it got this far. If not, Record may follow.
+	Recall(name string) (value any, found bool, err error)
+	// Record keeps a value that the plugin could not compute the same again.
+	Record(name string, value any) error
+	// Now is when the plugin's last call ended, or its step began. A replay is told the same.
+	Now() time.Time
 }
 
 // ErrHalted is in the chain of every error that says "this run goes no further here": it is parked, stopped, has left
@@ -120,6 +124,9 @@ type StepInfo struct {
 	ID      string        // empty when a plugin called the step
 	Timeout time.Duration // 0 when not given
 	Resumed bool          // the step has made a Control call before, and is being run again
+	// CodeFile and CodeLine are where its argument of TypeCode begins.
+	CodeFile string
+	CodeLine int
 }
 
 // Said is a message in a chat's history.

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 )
@@ -54,6 +55,14 @@ type Spec struct {
 	Local     bool    `json:"local,omitempty"`      // acts only in the run's own chat, so a plugin needs no grant for it
 }
 
+// Callable reports whether a plugin can call the step. One that needs steps or code can be written only in a flow.
+func (s *Spec) Callable() bool { return !slices.ContainsFunc(s.Args, needsFlow) }
+
+func needsFlow(field Field) bool {
+	return field.Required && (field.Type == TypeSteps || field.Type == TypeCode ||
+		slices.ContainsFunc(field.Fields, needsFlow) || field.Elem != nil && slices.ContainsFunc(field.Elem.Fields, needsFlow))
+}
+
 // FieldsOf describes a struct from its tags: json (a field without omitempty or omitzero is required), doc, enum,
 // default, sees, null ("refuse"), and type to override the one that Go's type implies.
 func FieldsOf[T any]() []Field { return describe(reflect.TypeFor[T]()).Fields }
@@ -77,7 +86,7 @@ func describe(t reflect.Type) Field {
 		return Field{Type: TypeString}
 	case reflect.Bool:
 		return Field{Type: TypeBoolean}
-	case reflect.Int:
+	case reflect.Int, reflect.Int32, reflect.Int64:
 		return Field{Type: TypeInteger}
 	case reflect.Float64:
 		return Field{Type: TypeNumber}

@@ -16,7 +16,7 @@ func checkCommand() *cobra.Command {
 			if len(args) > 0 {
 				path = args[0]
 			}
-			config, err := newLanguage(nil).load(path)
+			config, err := loadConfig(path)
 			if err != nil {
 				return err
 			}

@@ -17,12 +17,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/plugins"
 )
 
 // errReported ends a command that has already said what is wrong.
 var errReported = errors.New("reported")
 
 func main() {
+	plugins.ServeWorker()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	err := profiled(func() error { return rootCommand().ExecuteContext(ctx) })

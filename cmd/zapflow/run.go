@@ -76,9 +76,10 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 	}
 	guard := egress.New()
 	language := newLanguage(guard.Client)
+	defer language.close()
 	// A mistake on the very first start leaves no directory behind. On a later one, the store has the last good file.
 	if _, err := os.Stat(storePath(f.data)); errors.Is(err, os.ErrNotExist) {
-		if _, err := language.load(f.config); err != nil {
+		if _, err := loadConfig(f.config); err != nil {
 			return err
 		}
 	}

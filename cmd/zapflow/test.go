@@ -70,6 +70,7 @@ func findTests(args []string) (paths []string, err error) {
 
 func runTests(out io.Writer, paths []string) (all []flowtest.Result) {
 	language := newLanguage(flowtest.Client)
+	defer language.close()
 	for _, path := range paths {
 		results, err := flowtest.Run(path, language.options)
 		if err != nil {

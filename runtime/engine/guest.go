@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -19,6 +20,7 @@ type guest struct {
 	mu      sync.Mutex
 	closed  bool
 	strayed error
+	now     time.Time
 }
 
 func (g *guest) close() {
@@ -38,7 +40,11 @@ func (g *guest) visit(next entry, body func(*entry) (any, error)) (any, error) {
 	r.DB.Begin()
 	defer r.tx.End()
 	defer r.DB.FailOnPanic()
+	at := r.at
 	result, err := r.perform(next, body)
+	if at < len(r.entries) {
+		g.now = r.entries[at].Started.Add(r.entries[at].Took)
+	}
 	switch {
 	case errors.Is(err, errStrayed):
 		g.strayed = fmt.Errorf("%w; a plugin that waits must make the same calls each time that it is run", err)
@@ -66,8 +72,8 @@ func (g *guest) Call(name string, given any) (any, error) {
 	sum := sha256.Sum256([]byte(sdk.Text(given)))
 	return g.visit(entry{Kind: kindCall, Name: name, Digest: hex.EncodeToString(sum[:8])}, func(current *entry) (any, error) {
 		step := r.config.Builtin(name)
-		if step == nil {
-			return nil, fmt.Errorf("there is no built-in step %q", name)
+		if step == nil || !step.Callable() {
+			return nil, fmt.Errorf("there is no built-in step %.60q that a plugin can call", name)
 		}
 		args, err := step.Bind(given)
 		if err != nil {
@@ -78,7 +84,7 @@ func (g *guest) Call(name string, given any) (any, error) {
 		}
 		// http needs no more than its host, which grantHosts checks.
 		if !step.Local && name != "http" && !g.allowed(name) {
-			return nil, fmt.Errorf("this plugin may not call %s; add it to the plugin's allow", name)
+			return nil, g.refuse("call "+name, "it to the plugin's allow")
 		}
 		if _, err := g.grantHosts(map[string]any(args)); err != nil {
 			return nil, err
@@ -125,12 +131,12 @@ func (g *guest) grantHost(address sdk.URL) (sdk.URL, error) {
 			if granted == name || granted == strings.ToLower(parsed.Host) {
 				return sdk.URL{Text: address.Text, Trusted: true, Pinned: true}, nil
 			}
-			if suffix, wild := strings.CutPrefix(granted, "*"); wild && strings.HasSuffix(name, suffix) {
+			if suffix, wild := strings.CutPrefix(granted, "*"); wild && (suffix == "" || strings.HasSuffix(name, "."+strings.TrimPrefix(suffix, "."))) {
 				return sdk.URL{Text: address.Text, Pinned: true}, nil
 			}
 		}
 	}
-	return address, fmt.Errorf("this plugin may not reach %q; add it to the plugin's hosts", name)
+	return address, g.refuse(fmt.Sprintf("reach %q", parsed.Host), "it to the plugin's hosts")
 }
 
 // State implements sdk.Guest.
@@ -140,7 +146,7 @@ func (g *guest) State(global bool, key string) (any, error) {
 		values := r.readState()
 		if global {
 			if r.step.Plugin != nil && !g.allowed("set_global") {
-				return nil, errors.New("this plugin may not read global; add set_global to the plugin's allow")
+				return nil, g.refuse("read global", "set_global to the plugin's allow")
 			}
 			values = r.readGlobal()
 		}
@@ -151,7 +157,31 @@ func (g *guest) State(global bool, key string) (any, error) {
 	})
 }
 
+// Recall implements sdk.Guest.
+func (g *guest) Recall(name string) (any, bool, error) {
+	if r := g.run; r.at == len(r.entries) {
+		return nil, false, nil
+	}
+	value, err := g.visit(entry{Kind: kindInner, Name: name, Digest: "recorded"}, nil)
+	return value, true, err
+}
+
 // Record implements sdk.Guest.
-func (g *guest) Record(name string, value func() any) (any, error) {
-	return g.visit(entry{Kind: kindInner, Name: name}, func(*entry) (any, error) { return value(), nil })
+func (g *guest) Record(name string, value any) error {
+	_, err := g.visit(entry{Kind: kindInner, Name: name, Digest: "recorded"}, func(*entry) (any, error) {
+		g.run.affected = true
+		return value, nil
+	})
+	return err
+}
+
+// Now implements sdk.Guest.
+func (g *guest) Now() time.Time { return g.now }
+
+// refuse is the error of a plugin that lacks a grant.
+func (g *guest) refuse(what, remedy string) error {
+	if g.run.step.Plugin == nil {
+		return fmt.Errorf("inline code may not %s; move it to a file under plugins, and add %s", what, remedy)
+	}
+	return fmt.Errorf("this plugin may not %s; add %s", what, remedy)
 }

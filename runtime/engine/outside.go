@@ -162,7 +162,7 @@ func (r *run) Compute(do func(context.Context, sdk.Guest) (any, error)) (any, er
 	}
 	defer r.holdChat(r.computing)
 	r.holdChat(true)
-	g := &guest{run: r}
+	g := &guest{run: r, now: r.inside.Started}
 	result, err := r.outside(cause, func() (any, error) {
 		defer g.close()
 		return do(r.life, g)

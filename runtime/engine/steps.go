@@ -148,6 +148,7 @@ func (r *run) Step() sdk.StepInfo {
 	info := sdk.StepInfo{Resumed: r.at < len(r.entries)}
 	if r.inside.Kind != kindCall {
 		info.ID, info.Timeout = r.step.ID, r.step.Timeout
+		info.CodeFile, info.CodeLine = r.step.CodePos.File, r.step.CodePos.Line
 	}
 	return info
 }

@@ -1,0 +1,205 @@
+// Package session runs a plugin of any kind: the pool of its processes, the loop that answers its calls, its limits, and
+// its recorded time and randomness. A kind of plugin supplies only a way to start a Process.
+package session
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zapflow/zapflow/sdk"
+	"github.com/zapflow/zapflow/sdk/abi"
+)
+
+const (
+	maxCalls   = 10_000
+	maxTraffic = 128 << 20
+	// grace lets a script that notices its timeout say where it was, before its process is ended.
+	grace = 200 * time.Millisecond
+)
+
+// networkSteps are the calls that a run lends its process back for.
+var networkSteps = []string{"http", "llm", "transcribe", "cache_photo"}
+
+var (
+	errDisplaced = errors.New("another run took the process")
+	errStrayed   = errors.New("the run differs from its record; a plugin must make the same calls each time that it is run")
+)
+
+// Run runs the plugin as a step. The step's own timeout, if it has one, replaces this one.
+func (p *Pool) Run(host sdk.Host, args any, timeout time.Duration) (any, error) {
+	if own := host.Step().Timeout; own > 0 {
+		timeout = own
+	}
+	seed, err := host.Once("randomness", func() (any, error) { return rand.Text(), nil })
+	if err != nil {
+		return nil, err
+	}
+	invocation := abi.Invocation{Event: host.Event(), Seed: sdk.Text(seed), Timeout: timeout.Milliseconds()}
+	if messages := host.Messages(); len(messages) > 1 {
+		invocation.Messages = messages
+	}
+	return host.Compute(func(ctx context.Context, guest sdk.Guest) (any, error) {
+		if invocation.Args, err = json.Marshal(args); err != nil {
+			return nil, err
+		}
+		invocation.Now = guest.Now().UnixMilli()
+		return (&session{pool: p, guest: guest, timeout: timeout}).run(ctx, invocation)
+	})
+}
+
+// session is one run of a plugin, up to its end or its next wait.
+type session struct {
+	pool    *Pool
+	guest   sdk.Guest
+	timeout time.Duration
+	turns   []turn // so that it can catch up in another process
+	traffic int
+}
+
+type turn struct {
+	request abi.Request
+	reply   []byte
+}
+
+func (s *session) run(ctx context.Context, invocation abi.Invocation) (any, error) {
+	opening, err := json.Marshal(invocation)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		if result, err := s.pass(ctx, opening); !errors.Is(err, errDisplaced) {
+			return result, err
+		}
+	}
+}
+
+// pass runs the plugin from its start in one process.
+func (s *session) pass(ctx context.Context, message []byte) (any, error) {
+	seat, err := s.pool.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if seat != nil {
+			s.pool.give(seat)
+		}
+	}()
+	left := s.timeout + grace
+	for at := 0; ; at++ {
+		request, err := s.listen(ctx, seat, message, &left)
+		switch {
+		case err != nil:
+			return nil, err
+		case at < len(s.turns) && request.Error == "":
+			if !sameRequest(request, s.turns[at].request) {
+				return nil, errStrayed
+			}
+			message = s.turns[at].reply
+			continue
+		case request.Done:
+			return outcome(request)
+		case slices.Contains(networkSteps, request.Call):
+			seat.calls = at
+			reclaim := s.pool.lend(seat)
+			if message, err = s.answer(request); !reclaim() {
+				seat = nil
+			}
+		default:
+			message, err = s.answer(request)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if seat == nil {
+			return nil, errDisplaced
+		}
+		at = len(s.turns) - 1
+	}
+}
+
+// listen lets the plugin compute until its next request, and takes the time from what it has left.
+func (s *session) listen(ctx context.Context, seat *seat, message []byte, left *time.Duration) (abi.Request, error) {
+	began := time.Now()
+	said, err := seat.exchange(ctx, message, *left)
+	if *left -= time.Since(began); errors.Is(err, errLate) {
+		err = abi.TooSlow(s.timeout)
+	}
+	if err != nil {
+		return abi.Request{}, err
+	}
+	request, err := parse(said)
+	if seat.midRun = !request.Done; err != nil {
+		seat.empty()
+	}
+	return request, err
+}
+
+func sameRequest(a, b abi.Request) bool {
+	if a.Call != b.Call || a.Get != b.Get || a.Key != b.Key || a.Recall != b.Recall || b.Done != a.Done {
+		return false
+	}
+	if bytes.Equal(a.Args, b.Args) {
+		return true
+	}
+	first, _ := value(a.Args) // the keys of a hash table may come in any order
+	second, _ := value(b.Args)
+	return sdk.Text(first) == sdk.Text(second)
+}
+
+// answer does what the plugin asks. An error that the plugin may catch is in the reply; the one returned ends it.
+func (s *session) answer(request abi.Request) ([]byte, error) {
+	if len(s.turns) >= maxCalls {
+		return nil, fmt.Errorf("the plugin passed the limit of %d calls in one step", maxCalls)
+	}
+	var reply abi.Reply
+	result, err := s.perform(request, &reply)
+	if sdk.Halts(err) {
+		return nil, err
+	}
+	if err != nil {
+		reply.Error = err.Error()
+	}
+	if reply.Now = s.guest.Now().UnixMilli(); result != nil {
+		if reply.Result, err = json.Marshal(result); err != nil {
+			return nil, err
+		}
+	}
+	message, err := json.Marshal(reply)
+	if s.traffic += len(request.Args) + len(message); s.traffic > maxTraffic {
+		return nil, fmt.Errorf("the plugin's calls passed the limit of %d MB in one step", maxTraffic>>20)
+	}
+	if last := len(s.turns) - 1; request.Record != "" && last >= 0 && s.turns[last].request.Recall == request.Record {
+		s.turns[last].reply = message // another pass finds it at once
+	} else {
+		s.turns = append(s.turns, turn{request, message})
+	}
+	return message, err
+}
+
+func (s *session) perform(request abi.Request, reply *abi.Reply) (result any, err error) {
+	switch {
+	case request.Call != "":
+		if result, err = value(request.Args); err != nil {
+			return nil, err
+		}
+		return s.guest.Call(request.Call, result)
+	case request.Get == abi.State || request.Get == abi.Global:
+		return s.guest.State(request.Get == abi.Global, request.Key)
+	case request.Recall != "":
+		result, reply.Found, err = s.guest.Recall(request.Recall)
+		return result, err
+	case request.Record != "":
+		if result, err = value(request.Result); err != nil {
+			return nil, err
+		}
+		reply.Found = true
+		return result, s.guest.Record(request.Record, result)
+	}
+	return nil, errors.New("a request must have call, get (state or global), recall, record or done")
+}

@@ -1,0 +1,40 @@
+package worker
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// Loader prepares a plugin's code in a worker, and returns the loop that then serves its invocations for ever.
+type Loader func(setup Setup, code []byte) (serve func(*Line), err error)
+
+// Serve is the life of a worker. loaders is by Setup.Kind.
+func Serve(loaders map[string]Loader) {
+	// A service manager signals every process of a service. The runs that are under way must end by its orderly stop.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	line := newLine(os.Stdin, os.Stdout, math.MaxInt32)
+	var setup Setup
+	if err := json.Unmarshal(line.Receive(), &setup); err != nil || loaders[setup.Kind] == nil {
+		fmt.Fprintln(os.Stderr, Argument, "is for zapflow's own use")
+		os.Exit(2)
+	}
+	serve, err := loaders[setup.Kind](setup, line.Receive())
+	if err != nil {
+		line.Send([]byte(err.Error()))
+		line.Receive()
+		return
+	}
+	line.Send(nil)
+	serve(line)
+}
+
+// CheckParent ends a worker whose parent is gone. It is for one that is computing, and so is not reading its line.
+func CheckParent() {
+	if _, err := os.Stderr.WriteString("\n"); err != nil {
+		os.Exit(0)
+	}
+}
