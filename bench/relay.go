@@ -45,6 +45,7 @@ func relay(start server, delay time.Duration, wanted func(event harness.Document
 			}
 		}
 
+		poster = rig.NewPoster(t, url+"/v1/events", chats) // a server may have closed the idle connections
 		r.noteLatencies(sink.Latencies(flood.Next(latencyEvents), func(n int) error { return poster.Post(n, paid(n)) }))
 		return r
 	}
