@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Blobs keeps files by key. A key is names joined by slashes.
@@ -95,4 +96,35 @@ func (d *Disk) Delete(_ context.Context, key string) error {
 		}
 	}
 	return nil
+}
+
+// Keys calls visit with the key and the size of each whole file.
+func (d *Disk) Keys(visit func(key string, size int64) error) error {
+	err := fs.WalkDir(os.DirFS(d.dir), ".", func(key string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.HasSuffix(key, unfinished) {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		return visit(key, info.Size())
+	})
+	if _, missing := os.Stat(d.dir); errors.Is(missing, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Fill reads until the buffer is full or the content ends. Unlike io.ReadFull, it tells an end from a break.
+func Fill(content io.Reader, buffer []byte) (read int, err error) {
+	for read < len(buffer) && err == nil {
+		var more int
+		more, err = content.Read(buffer[read:])
+		read += more
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return read, err
 }

@@ -38,6 +38,7 @@ type Range struct {
 	From, To string
 	Limit    int
 	Reverse  bool
+	KeysOnly bool // a backend may then give empty values
 }
 
 // Backend is a database that holds partitions.

@@ -46,6 +46,18 @@ func (l layer) set(op Op) *change {
 	return c
 }
 
+// apply is set for a layer that stands for whole tables, and so need not remember what was deleted.
+func (l layer) apply(op Op) {
+	if op.Value != nil {
+		l.set(op)
+	} else if t := l[op.Table]; t != nil {
+		delete(t.rows, op.Key)
+		if t.sorted != nil {
+			t.sorted.Delete(op.Key)
+		}
+	}
+}
+
 // scan returns the changes in a range, deletions included, up to the one that makes span.Limit live rows.
 func (l layer) scan(table Table, span Range) (rows []Row) {
 	t := l[table]

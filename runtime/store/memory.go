@@ -94,21 +94,10 @@ func (p *memoryPartition) Fold(ops []Op) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, op := range ops {
-		p.apply(op)
+		p.tables.apply(op)
 	}
 	p.log = nil
 	return nil
-}
-
-func (p *memoryPartition) apply(op Op) {
-	if op.Value != nil {
-		p.tables.set(op)
-	} else if t := p.tables[op.Table]; t != nil {
-		delete(t.rows, op.Key)
-		if t.sorted != nil {
-			t.sorted.Delete(op.Key)
-		}
-	}
 }
 
 func (p *memoryPartition) Swap(table Table, key string, old, value []byte) (bool, error) {
@@ -121,7 +110,7 @@ func (p *memoryPartition) Swap(table Table, key string, old, value []byte) (bool
 	if !bytes.Equal(current, old) {
 		return false, nil
 	}
-	p.apply(Op{table, Row{key, value}})
+	p.tables.apply(Op{table, Row{key, value}})
 	return true, nil
 }
 

@@ -15,6 +15,8 @@ const (
 	defaultBacklog = 16 << 20
 )
 
+var errLost = errors.New("the lease on the instance was lost")
+
 // Barrier tells when everything that was written before it is on disk.
 type Barrier struct{ *commit }
 
@@ -41,6 +43,11 @@ func (b Barrier) Wait() error {
 
 // Barrier covers all that has been written so far. It may be taken inside a Tx, but not waited on there.
 func (db *DB) Barrier() Barrier {
+	select {
+	case <-db.part.Lost(): // at once, so that a node that was frozen lets nothing out as it wakes
+		db.Fail(errLost)
+	default:
+	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	if len(db.unlogged) > 0 || db.life.Err() != nil {
@@ -77,7 +84,7 @@ func (db *DB) writeLoop(recovered bool) {
 			db.fold()
 			db.Fail(ErrClosed)
 		case <-db.part.Lost():
-			db.Fail(errors.New("the lease on the instance was lost"))
+			db.Fail(errLost)
 		case <-db.Failed():
 		}
 	}

@@ -1,0 +1,149 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/zapflow/zapflow/runtime/store"
+)
+
+var errFenced = errors.New("another node has taken the instance over")
+
+// tables reads the rows of one partition.
+type tables struct {
+	pool *pgxpool.Pool
+	life context.Context
+	id   int64
+}
+
+func (t tables) context() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(t.life, queryTimeout)
+}
+
+func (t tables) Get(table store.Table, key string) (value []byte, err error) {
+	ctx, cancel := t.context()
+	defer cancel()
+	err = t.pool.QueryRow(ctx, `SELECT value FROM zapflow_rows WHERE partition = $1 AND tab = $2 AND key = $3`, t.id, table, []byte(key)).Scan(&value)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil
+	}
+	return value, err
+}
+
+func (t tables) Scan(table store.Table, span store.Range) ([]store.Row, error) {
+	ctx, cancel := t.context()
+	defer cancel()
+	query, args := `SELECT key, value`, []any{t.id, table, append([]byte{}, span.From...), span.Limit}
+	if span.KeysOnly {
+		query = `SELECT key, ''::bytea`
+	}
+	if query += ` FROM zapflow_rows WHERE partition = $1 AND tab = $2 AND key >= $3`; span.To != "" {
+		query, args = query+` AND key < $5`, append(args, []byte(span.To))
+	}
+	if query += ` ORDER BY key`; span.Reverse {
+		query += ` DESC`
+	}
+	rows, _ := t.pool.Query(ctx, query+` LIMIT nullif($4::bigint, 0)`, args...)
+	return pgx.CollectRows(rows, func(found pgx.CollectableRow) (row store.Row, err error) {
+		var key []byte
+		err = found.Scan(&key, &row.Value)
+		row.Key = string(key)
+		return row, err
+	})
+}
+
+type catalog struct{ tables }
+
+func (c catalog) Swap(table store.Table, key string, old, value []byte) (bool, error) {
+	ctx, cancel := c.context()
+	defer cancel()
+	const row = ` WHERE partition = 0 AND tab = $1 AND key = $2 AND value = $3`
+	query, args := `UPDATE zapflow_rows SET value = $4`+row, []any{table, []byte(key), old, value}
+	switch {
+	case old == nil:
+		query, args = `INSERT INTO zapflow_rows VALUES (0, $1, $2, $3) ON CONFLICT DO NOTHING`, []any{table, []byte(key), value}
+	case value == nil:
+		query, args = `DELETE FROM zapflow_rows`+row, args[:3]
+	}
+	done, err := c.pool.Exec(ctx, query, args...)
+	return done.RowsAffected() == 1, err
+}
+
+type partition struct {
+	tables
+	database *Database
+	lease    *lease
+	name     string
+	epoch    int64
+	logged   int64 // the number of the last record
+	folded   int64 // and of the last that is known to be gone
+}
+
+// fence begins every write. Its lock makes a takeover wait for a commit that is under way, and a commit that comes
+// after a takeover finds no row.
+const fence = `WITH held AS (SELECT id FROM zapflow_partitions WHERE id = $1 AND epoch = $2 FOR SHARE)`
+
+func (p *partition) write(changes string, args ...any) error {
+	ctx, cancel := p.context()
+	defer cancel()
+	err := p.pool.QueryRow(ctx, fence+changes+` SELECT FROM held`, append([]any{p.id, p.epoch}, args...)...).Scan()
+	if errors.Is(err, pgx.ErrNoRows) {
+		return errFenced
+	}
+	return err
+}
+
+func (p *partition) Log() ([][]byte, error) {
+	ctx, cancel := p.context()
+	defer cancel()
+	rows, _ := p.pool.Query(ctx, `SELECT number, record FROM zapflow_log WHERE partition = $1 ORDER BY number`, p.id)
+	return pgx.CollectRows(rows, func(found pgx.CollectableRow) (record []byte, err error) {
+		err = found.Scan(&p.logged, &record)
+		return record, err
+	})
+}
+
+// Append numbers on through folds, so that a fold can find its records without walking those that vacuum has yet to clear.
+func (p *partition) Append(record []byte) error {
+	p.logged++
+	return p.write(`, added AS (INSERT INTO zapflow_log SELECT id, $3, $4 FROM held)`, p.logged, record)
+}
+
+func (p *partition) Fold(ops []store.Op) error {
+	var putTables, goneTables []string
+	var putKeys, values, goneKeys [][]byte
+	for _, op := range ops {
+		if op.Value == nil {
+			goneTables, goneKeys = append(goneTables, string(op.Table)), append(goneKeys, []byte(op.Key))
+		} else {
+			putTables, putKeys, values = append(putTables, string(op.Table)), append(putKeys, []byte(op.Key)), append(values, op.Value)
+		}
+	}
+	// The rows to delete are looked up one by one: as a join, a planner that thinks the table small would read all of it.
+	err := p.write(`,
+		put AS (
+			INSERT INTO zapflow_rows SELECT id, tab, key, value FROM held, unnest($3::text[], $4::bytea[], $5::bytea[]) AS o (tab, key, value)
+			ON CONFLICT (partition, tab, key) DO UPDATE SET value = excluded.value),
+		gone AS (
+			DELETE FROM zapflow_rows WHERE ctid = ANY (ARRAY(
+				SELECT (SELECT ctid FROM zapflow_rows r WHERE r.partition = held.id AND r.tab = o.tab COLLATE "C" AND r.key = o.key)
+				FROM held, unnest($6::text[], $7::bytea[]) AS o (tab, key)))),
+		folded AS (DELETE FROM zapflow_log WHERE partition = (SELECT id FROM held) AND number > $8)`,
+		putTables, putKeys, values, goneTables, goneKeys, p.folded)
+	p.folded = p.logged
+	return err
+}
+
+func (p *partition) Lost() <-chan struct{} { return p.lease.lost() }
+
+// Close gives the partition up at once if it can, and else with the next renewal that gets through.
+func (p *partition) Close() error {
+	ctx, cancel := context.WithTimeout(p.life, renewEvery)
+	defer cancel()
+	_, err := p.pool.Exec(ctx, `UPDATE zapflow_partitions SET lease = NULL WHERE id = $1 AND epoch = $2`, p.id, p.epoch)
+	p.database.unclaim(p.name, err != nil)
+	return nil
+}

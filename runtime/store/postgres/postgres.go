@@ -1,0 +1,190 @@
+// Package postgres is the store's backend for several nodes. PostgreSQL decides who holds what: a node keeps a lease
+// alive, a partition belongs to a lease, and the partition's epoch fences every commit.
+//
+// Each write is a single statement, so a node that freezes halfway holds no lock.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/zapflow/zapflow/runtime/store"
+)
+
+const (
+	defaultConnections = 16
+	connectTimeout     = 5 * time.Second
+	queryTimeout       = time.Minute
+)
+
+// The catalog is the partition with the id 0.
+const schema = `
+SELECT pg_advisory_xact_lock(hashtext('zapflow'));
+CREATE TABLE IF NOT EXISTS zapflow_format (format text NOT NULL);
+CREATE TABLE IF NOT EXISTS zapflow_leases (id text PRIMARY KEY, node text, expires timestamptz NOT NULL);
+CREATE TABLE IF NOT EXISTS zapflow_partitions (
+	id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, name text NOT NULL UNIQUE, lease text, epoch bigint NOT NULL);
+CREATE TABLE IF NOT EXISTS zapflow_rows (
+	partition bigint, tab text COLLATE "C", key bytea, value bytea NOT NULL, PRIMARY KEY (partition, tab, key));
+CREATE TABLE IF NOT EXISTS zapflow_log (partition bigint, number bigint, record bytea NOT NULL, PRIMARY KEY (partition, number));
+CREATE TABLE IF NOT EXISTS zapflow_files (key text PRIMARY KEY, upload text NOT NULL, size bigint NOT NULL);
+CREATE TABLE IF NOT EXISTS zapflow_chunks (key text, upload text, number int, data bytea NOT NULL, PRIMARY KEY (key, upload, number));
+-- A record lives for a second, and media is compressed already.
+ALTER TABLE zapflow_log ALTER record SET STORAGE EXTERNAL;
+ALTER TABLE zapflow_chunks ALTER data SET STORAGE EXTERNAL;
+INSERT INTO zapflow_format SELECT '%d' WHERE NOT EXISTS (SELECT FROM zapflow_format);
+`
+
+// Database is a connection to the shared store.
+type Database struct {
+	pool *pgxpool.Pool
+	// control is for the lease alone, so that no amount of work can keep it from being renewed.
+	control *pgxpool.Pool
+	leases
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Open connects, makes the tables if this is the first node ever, and takes a lease.
+func Open(ctx context.Context, address string) (_ *Database, err error) {
+	config, err := pgxpool.ParseConfig(address)
+	if err != nil {
+		return nil, errors.New("it is not a PostgreSQL URL, such as postgres://user:password@host/database") // err may quote the password
+	}
+	if !strings.Contains(address, "pool_max_conns") {
+		config.MaxConns = defaultConnections
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	config.ConnConfig.RuntimeParams["application_name"] = "zapflow"
+	config.ConnConfig.RuntimeParams["default_transaction_isolation"] = "read committed"
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
+		return err
+	}
+	d := &Database{}
+	if d.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+		return nil, err
+	}
+	single := config.Copy()
+	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
+	if d.control, err = pgxpool.NewWithConfig(ctx, single); err == nil {
+		err = d.prepare(ctx)
+	}
+	if err == nil {
+		err = d.renew(ctx)
+	}
+	if err != nil {
+		d.pool.Close()
+		d.control.Close()
+		return nil, errors.New(strings.Join(strings.Fields(err.Error()), " "))
+	}
+	ctx, d.stop = context.WithCancel(context.Background())
+	d.running.Go(func() { d.keepRenewing(ctx) })
+	return d, nil
+}
+
+const undefinedTable = "42P01"
+
+func (d *Database) prepare(ctx context.Context) error {
+	var format string
+	err := d.pool.QueryRow(ctx, `SELECT format FROM zapflow_format`).Scan(&format)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == undefinedTable {
+		format = strconv.Itoa(store.Format)
+		_, err = d.pool.Exec(ctx, fmt.Sprintf(schema, store.Format))
+	}
+	if err != nil {
+		return err
+	}
+	return store.CheckFormat(format)
+}
+
+// Name says which database a URL is, without its password.
+func Name(address string) string {
+	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
+		return parsed.Host + parsed.Path
+	}
+	return "the database"
+}
+
+// LocalHost is this machine's address on the way to the database, which the other nodes can most likely reach too.
+func (d *Database) LocalHost(ctx context.Context) (host string, err error) {
+	err = d.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		host = conn.Conn().PgConn().Conn().LocalAddr().String()
+		return nil
+	})
+	return host, err
+}
+
+// Open implements store.Backend.
+func (d *Database) Open(ctx context.Context, name string) (store.Partition, error) {
+	p, err := d.take(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return store.Cached(p), nil
+}
+
+// take claims a partition that no live lease has.
+func (d *Database) take(ctx context.Context, name string) (*partition, error) {
+	held, err := d.claim(name)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaseLength)
+	defer cancel()
+	p := &partition{tables: tables{pool: d.pool, life: held.life}, database: d, lease: held, name: name}
+	err = d.pool.QueryRow(ctx, `
+		INSERT INTO zapflow_partitions AS p (name, lease, epoch) VALUES ($1, $2, 1)
+		ON CONFLICT (name) DO UPDATE SET lease = $2, epoch = p.epoch + 1
+		WHERE p.lease = $2 OR NOT EXISTS (SELECT FROM zapflow_leases l WHERE l.id = p.lease AND l.expires > clock_timestamp())
+		RETURNING id, epoch`, name, held.id).Scan(&p.id, &p.epoch)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = store.ErrHeld
+	}
+	if err != nil {
+		d.unclaim(name, !errors.Is(err, store.ErrHeld))
+		return nil, err
+	}
+	return p, nil
+}
+
+// Remove implements store.Backend.
+func (d *Database) Remove(ctx context.Context, name string) error {
+	_, err := d.pool.Exec(ctx, `
+		WITH gone AS (DELETE FROM zapflow_partitions WHERE name = $1 RETURNING id),
+			log AS (DELETE FROM zapflow_log WHERE partition = (SELECT id FROM gone))
+		DELETE FROM zapflow_rows WHERE partition = (SELECT id FROM gone)`, name)
+	return err
+}
+
+// Catalog implements store.Backend.
+func (d *Database) Catalog() store.Catalog {
+	return catalog{tables{pool: d.pool, life: context.Background()}}
+}
+
+// Close implements store.Backend. It ends the lease, so that nobody has to wait for it.
+func (d *Database) Close() error {
+	d.stop()
+	d.running.Wait()
+	held := d.current()
+	held.end()
+	ctx, cancel := context.WithTimeout(context.Background(), renewEvery)
+	defer cancel()
+	_, err := d.control.Exec(ctx, `DELETE FROM zapflow_leases WHERE id = $1`, held.id)
+	d.control.Close()
+	d.pool.Close()
+	return err
+}

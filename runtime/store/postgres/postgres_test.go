@@ -1,0 +1,76 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/runtime/media/mediatest"
+	"github.com/zapflow/zapflow/runtime/store"
+	"github.com/zapflow/zapflow/runtime/store/storetest"
+)
+
+func TestPostgres(t *testing.T) {
+	server := harness.NewPostgres(t)
+	open := func(t *testing.T) *Database {
+		d, err := Open(t.Context(), server.URL)
+		harness.Must(t, err)
+		t.Cleanup(func() { _ = d.Close() })
+		return d
+	}
+	t.Run("the store's contract", func(t *testing.T) { storetest.Contract(t, open(t)) })
+	t.Run("the same without the cache", func(t *testing.T) { storetest.Contract(t, uncached{open(t)}) })
+	t.Run("the contract of media", func(t *testing.T) { mediatest.Contract(t, open(t).Blobs()) })
+
+	t.Run("the epoch fences a node that does not know that its lease has ended", func(t *testing.T) {
+		first, second := open(t), open(t)
+		harness.Must(t, errors.Join(first.Announce(t.Context(), "http://a"), second.Announce(t.Context(), "http://b")))
+		old, err := first.Open(t.Context(), "fenced")
+		harness.Must(t, errors.Join(err, old.Append([]byte("kept"))))
+		if _, err := second.Open(t.Context(), "fenced"); !errors.Is(err, store.ErrHeld) {
+			t.Fatalf("under a live lease, Open gave %v", err)
+		}
+		first.stop()
+		first.running.Wait()
+		_, err = second.pool.Exec(t.Context(), `UPDATE zapflow_leases SET expires = now() WHERE node = 'http://a'`)
+		harness.Must(t, err)
+		taken, err := second.Open(t.Context(), "fenced")
+		harness.Must(t, err)
+		late := []store.Op{{Table: "rows", Row: store.Row{Key: "late", Value: []byte{1}}}}
+		if appended, folded := old.Append([]byte("late")), old.Fold(late); !errors.Is(appended, errFenced) || !errors.Is(folded, errFenced) {
+			t.Fatalf("late writes gave %v and %v", appended, folded)
+		}
+		harness.Must(t, old.Close())
+		records, _ := taken.Log()
+		row, _ := taken.Get("rows", "late")
+		nodes, _ := second.Nodes(t.Context())
+		if len(records) != 1 || string(records[0]) != "kept" || row != nil || !slices.Equal(nodes, []string{"http://b"}) {
+			t.Fatalf("the log is %q, the row %v, the nodes %v", records, row, nodes)
+		}
+		if _, err := open(t).Open(t.Context(), "fenced"); !errors.Is(err, store.ErrHeld) {
+			t.Fatalf("the old holder's Close freed the partition: %v", err)
+		}
+	})
+
+	t.Run("a newer format is refused by name", func(t *testing.T) {
+		_, err := open(t).pool.Exec(t.Context(), `UPDATE zapflow_format SET format = '7'`)
+		harness.Must(t, err)
+		if _, err := Open(t.Context(), server.URL); err == nil || !strings.Contains(err.Error(), "format 7") {
+			t.Fatalf("got %v", err)
+		}
+	})
+}
+
+// uncached has every read go to the database, which the contract's small tables otherwise would not.
+type uncached struct{ *Database }
+
+func (u uncached) Open(ctx context.Context, name string) (store.Partition, error) {
+	p, err := u.take(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
