@@ -18,14 +18,14 @@ import (
 	"github.com/zapflow/zapflow/runtime/egress"
 	"github.com/zapflow/zapflow/runtime/instance"
 	"github.com/zapflow/zapflow/runtime/journal"
-	"github.com/zapflow/zapflow/runtime/registry"
 	"github.com/zapflow/zapflow/runtime/service"
 	"github.com/zapflow/zapflow/runtime/whatsapp"
 )
 
 // serviceFlags is what run and dev are told.
 type serviceFlags struct {
-	config, data, listen, sim string
+	config, listen, advertise, sim string
+	dataFlags
 	logFlags
 }
 
@@ -54,9 +54,10 @@ func runCommand() *cobra.Command {
 		},
 	}
 	f.register(command)
-	command.Flags().StringVar(&f.data, "data", "./data", "the directory for keys, events and media")
+	f.dataFlags.register(command.Flags())
+	command.Flags().StringVar(&f.advertise, "advertise", "", "the URL at which other nodes reach this one, when that is not where it listens")
 	command.Flags().StringVar(&f.sim, "sim", "", "use the simulator at this loopback URL instead of WhatsApp")
-	shared(command.Flags(), "data", "sim")
+	shared(command.Flags(), "advertise", "sim")
 	return command
 }
 
@@ -78,7 +79,7 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 	language := newLanguage(guard.Client)
 	defer language.close()
 	// A mistake on the very first start leaves no directory behind. On a later one, the store has the last good file.
-	if _, err := os.Stat(storePath(f.data)); errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(storePath(f.data)); errors.Is(err, os.ErrNotExist) && f.database == "" {
 		if _, err := loadConfig(f.config); err != nil {
 			return err
 		}
@@ -88,7 +89,7 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 	if err != nil {
 		return err
 	}
-	data, err := openData(f.data)
+	data, err := openData(ctx, f.dataFlags, env)
 	if err != nil {
 		return err
 	}
@@ -98,8 +99,12 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 		return err
 	}
 	defer listener.Close()
-	declared := registry.New(data.backend.Catalog())
-	if err := data.belongTo(declared, f.sim != ""); err != nil {
+	declared := data.registry
+	if err := data.belongTo(f.sim != ""); err != nil {
+		return err
+	}
+	members, node, err := data.membership(ctx, listener, f.advertise)
+	if err != nil {
 		return err
 	}
 	token, tokenPlace, err := data.adminToken(env)
@@ -112,13 +117,16 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 			Backend: data.backend, Blobs: data.blobs, Network: network, Egress: guard, Webhooks: delivery.NewClient(guard),
 			Log: v.log, PairAll: v.pairAll, OnEvent: v.onEvent, OnRun: func(string, string, string) {},
 		},
-		Registry: declared, ConfigPath: f.config, FreeSpace: data.freeSpace,
+		Registry: declared, ConfigPath: f.config, FreeSpace: data.freeSpace, Members: members, URL: node,
 		Language: func() (flows.Options, error) { return language.options(f.config) },
 	})
 	if err != nil {
 		return err
 	}
 	defer running.Stop()
+	if members != nil {
+		defer context.AfterFunc(ctx, running.Leave)() // without waiting for the requests that are under way
+	}
 	defer reloadOnHangup(running)()
 
 	url := "http://" + listener.Addr().String()

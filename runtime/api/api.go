@@ -36,11 +36,12 @@ type API struct {
 	adminToken [sha256.Size]byte
 	mux        *http.ServeMux
 	routes     huma.API
+	peers      *http.Transport
 }
 
 // New declares every route.
 func New(options Options) *API {
-	a := &API{service: options.Service, adminToken: sha256.Sum256([]byte(options.AdminToken)), mux: http.NewServeMux()}
+	a := &API{service: options.Service, adminToken: sha256.Sum256([]byte(options.AdminToken)), mux: http.NewServeMux(), peers: newPeerTransport()}
 	config := huma.DefaultConfig("zapflow", options.Version)
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
 	config.Components.Schemas = newSchemas()
@@ -64,6 +65,10 @@ func New(options Options) *API {
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
 		r.Header.Set("Content-Type", "application/json") // what curl -d sends unless told otherwise
+	}
+	if a.service.Members != nil {
+		a.serveInCluster(w, r)
+		return
 	}
 	a.mux.ServeHTTP(w, r)
 }
@@ -94,9 +99,16 @@ func handle[In, Out any](a *API, declared route, handler func(ctx context.Contex
 	}
 	huma.Register(a.routes, operation, func(ctx context.Context, in *In) (*Out, error) {
 		c, _ := ctx.Value(callerKey{}).(*caller)
+		before := a.service.Registry.Snapshot()
 		out, err := handler(ctx, c, in)
+		if c != nil && c.trip.divert(err) {
+			return nil, huma.Error503ServiceUnavailable(err.Error()) // which nobody sees
+		}
 		if err != nil {
 			return nil, a.problem(err)
+		}
+		if c != nil && c.trip != nil && method != http.MethodGet && a.service.Registry.Snapshot() != before {
+			c.tellPeers()
 		}
 		return out, nil
 	})

@@ -1,8 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -41,6 +43,8 @@ type caller struct {
 	service  *service.Service
 	snapshot *registry.Snapshot
 	header   string
+	api      *API
+	trip     *trip // nil outside a cluster
 }
 
 func (a *API) identify(header string) *caller {
@@ -48,7 +52,7 @@ func (a *API) identify(header string) *caller {
 	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return nil
 	}
-	c := &caller{service: a.service, snapshot: a.service.Registry.Snapshot(), header: header}
+	c := &caller{service: a.service, snapshot: a.service.Registry.Snapshot(), header: header, api: a}
 	if hash := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(hash[:], a.adminToken[:]) == 1 {
 		return c
 	}
@@ -72,6 +76,7 @@ func (a *API) authorize(ctx huma.Context, next func(huma.Context)) {
 	case !c.can(needs):
 		_ = huma.WriteErr(a.routes, ctx, http.StatusForbidden, fmt.Sprintf("this route needs the permission %s", needs))
 	default:
+		c.trip, _ = ctx.Context().Value(tripKey{}).(*trip)
 		next(huma.WithValue(ctx, callerKey{}, c))
 	}
 }
@@ -128,45 +133,59 @@ func (c *caller) instance(name string) (*instance.Instance, error) {
 	return c.service.Instance(declared)
 }
 
-// instances is the one that is named, or with no name all of the caller's. It fails rather than leave one out.
-func (c *caller) instances(name string) ([]*instance.Instance, error) {
-	if name != "" {
-		in, err := c.instance(name)
-		return []*instance.Instance{in}, err
+// among is the instance that is named, or with no name all of the caller's.
+func (c *caller) among(name string) ([]*registry.Instance, error) {
+	if name == "" {
+		return c.visible(), nil
 	}
-	visible := c.visible()
-	open := make([]*instance.Instance, len(visible))
-	for i, declared := range visible {
-		var err error
-		if open[i], err = c.service.Instance(declared); err != nil {
-			return nil, err
+	declared, err := c.declared(name)
+	return []*registry.Instance{declared}, err
+}
+
+// instances is the one that is named, or with no name all of the caller's that are on this node; otherNodes has the rest.
+func (c *caller) instances(name string) ([]*instance.Instance, error) {
+	if name == "" {
+		return c.instancesHere(name)
+	}
+	in, err := c.instance(name)
+	return []*instance.Instance{in}, err
+}
+
+// instancesHere is those among which belong on this node. It fails rather than leave one out.
+func (c *caller) instancesHere(name string) (open []*instance.Instance, err error) {
+	candidates, err := c.among(name)
+	for i := 0; err == nil && i < len(candidates); i++ {
+		var in *instance.Instance
+		if in, err = c.service.Instance(candidates[i]); err == nil {
+			open = append(open, in)
+		} else if _, elsewhere := errors.AsType[service.Elsewhere](err); elsewhere {
+			err = nil
 		}
 	}
-	return open, nil
+	return open, err
 }
 
 // find looks for something by id in the instance that is named, or in all of the caller's.
 func find[T any](c *caller, name, kind, id string, look func(*instance.Instance) (T, bool)) (*instance.Instance, T, error) {
 	var zero T
-	candidates := c.visible()
-	if name != "" {
-		declared, err := c.declared(name)
-		if err != nil {
-			return nil, zero, err
-		}
-		candidates = []*registry.Instance{declared}
-	}
+	candidates, err := c.among(name)
 	missing := notFound(kind, id)
-	if len(id) > longestID {
-		return nil, zero, missing
+	if err != nil || len(id) > longestID {
+		return nil, zero, cmp.Or(err, missing)
 	}
 	for _, declared := range candidates {
 		in, err := c.service.Instance(declared)
+		if _, elsewhere := errors.AsType[service.Elsewhere](err); elsewhere && name == "" {
+			continue
+		}
 		if err != nil {
 			missing = err // it may be there
 		} else if found, exists := look(in); exists {
 			return in, found, synced(in)
 		}
+	}
+	if nodes := c.otherNodes(name); len(nodes) > 0 {
+		missing = askAround{nodes, missing}
 	}
 	return nil, zero, missing
 }

@@ -84,16 +84,21 @@ func retryDeliveries(_ context.Context, c *caller, in *struct{ Body replay }) (*
 	if len(filter.IDs) == 0 && filter.Endpoint == "" && filter.Status == "" && filter.Since.IsZero() && filter.Until.IsZero() {
 		return nil, invalid("ids", "say which deliveries, by ids, endpoint, status, since or until")
 	}
-	for _, id := range filter.IDs {
-		if _, _, err := findDelivery(c, asked.Instance, id); err != nil {
-			return nil, err
-		}
-	}
 	instances, err := c.instances(asked.Instance)
 	var done replayed
 	for i := 0; err == nil && i < len(instances); i++ {
 		done.Retried += instances[i].Deliveries.Retry(filter)
 		err = synced(instances[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	others, err := gather[replayed](c, c.otherNodes(asked.Instance), moveTime)
+	for _, other := range others {
+		done.Retried += other.Retried
+	}
+	if len(filter.IDs) > 0 && done.Retried == 0 && err == nil && (c.trip == nil || !c.trip.fromPeer) {
+		return nil, notFound("delivery to retry with the id", filter.IDs[0])
 	}
 	return respond(done, err)
 }

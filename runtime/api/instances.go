@@ -2,11 +2,14 @@ package api
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/runtime/registry"
+	"github.com/zapflow/zapflow/runtime/service"
 	"github.com/zapflow/zapflow/runtime/whatsapp"
 	"github.com/zapflow/zapflow/sdk/phone"
 )
@@ -22,6 +25,7 @@ type Instance struct {
 	ProfileName string `json:"profile_name,omitempty" doc:"The linked number's name on WhatsApp."`
 	Status      string `json:"status" enum:"unpaired,pairing,connecting,connected,disconnected,logged_out,banned"`
 	Detail      string `json:"detail,omitempty" doc:"Why it has this status, and what to do."`
+	Node        string `json:"node,omitempty" doc:"In a cluster, the node that has it."`
 	InFile      bool   `json:"in_file" doc:"It is declared in the flows file, and can be changed only there."`
 	Backlog     int    `json:"backlog" doc:"Events that wait for their flows."`
 	Queued      int    `json:"queued" doc:"Messages that wait to be sent."`
@@ -59,11 +63,23 @@ func (a *API) instanceRoutes() {
 			for i, each := range declared.Items {
 				page.Items[i] = a.describeInstance(each)
 			}
+			others, _ := gather[Page[Instance]](c, c.otherNodes(""), peerPatience) // a node that is gone must not hide the rest
+			for _, other := range others {
+				for i, shown := range other.Items[:min(len(other.Items), len(page.Items))] {
+					if shown.Node != "" && shown.Name == page.Items[i].Name {
+						page.Items[i] = shown
+					}
+				}
+			}
 			return respond(page, nil)
 		})
 	handle(a, route{id: "get-instance", pattern: "GET /v1/instances/{name}", summary: "Get an instance.", needs: canRead},
 		func(_ context.Context, c *caller, in *Named) (*response[Instance], error) {
-			return a.showInstance(c, in.Name, nil)
+			_, err := c.instance(in.Name)
+			if errors.Is(err, service.ErrUnavailable) {
+				err = nil // its status says so
+			}
+			return a.showInstance(c, in.Name, err)
 		})
 	handle(a, route{id: "create-instance", pattern: "POST /v1/instances", summary: "Make an instance.", needs: onlyAdmin, status: http.StatusCreated},
 		a.createInstance)
@@ -122,10 +138,14 @@ func (a *API) describeInstance(declared *registry.Instance) Instance {
 	if err == nil {
 		err = a.service.Writable()
 	}
+	if _, elsewhere := errors.AsType[service.Elsewhere](err); elsewhere {
+		err = fmt.Errorf("%w, which has not answered", err)
+	}
 	if err != nil {
 		shown.Status, shown.Detail = whatsapp.StatusDisconnected, err.Error()
 		return shown
 	}
+	shown.Node = a.service.URL
 	state := in.Account.State()
 	if shown.Status, shown.Detail, shown.ProfileName = state.Status, state.Detail, state.Name; state.Phone != "" {
 		shown.Phone = state.Phone
@@ -145,7 +165,11 @@ func (a *API) createInstance(_ context.Context, c *caller, in *struct{ Body newI
 	}
 	err := a.service.Registry.AddInstance(in.Body.Name, in.Body.Instance)
 	c.snapshot = a.service.Registry.Snapshot()
-	return a.showInstance(c, in.Body.Name, err)
+	shown, err := a.showInstance(c, in.Body.Name, err)
+	if err == nil && c.trip != nil && shown.Body.Node == "" {
+		shown.Body.Status, shown.Body.Detail = whatsapp.StatusUnpaired, "" // its node has yet to hear of it
+	}
+	return shown, err
 }
 
 func pair(ctx context.Context, c *caller, in *pairRequest) (*response[pairing], error) {

@@ -24,6 +24,8 @@ type Paged struct {
 type Page[T any] struct {
 	Items []T    `json:"items" nullable:"false"`
 	Next  string `json:"next,omitempty" doc:"The cursor of the next page. Absent on the last; a page that has one may be short, or empty."`
+	// Seqs is for the node that merges this page with others.
+	Seqs []store.Seq `json:"seqs,omitempty" hidden:"true"`
 }
 
 // byName pages through items that come sorted by name, starting after the cursor.
@@ -86,7 +88,7 @@ func (h history[Row, Item]) page(c *caller, name string, paged Paged) (*response
 			break
 		}
 		if item, wanted := h.item(instances[i], row); wanted {
-			page.Items = append(page.Items, item)
+			page.Items, page.Seqs = append(page.Items, item), append(page.Seqs, h.seq(row))
 		}
 		looked, last = looked+1, h.seq(row)
 	}
@@ -95,7 +97,45 @@ func (h history[Row, Item]) page(c *caller, name string, paged Paged) (*response
 			return nil, err
 		}
 	}
-	return respond(page, nil)
+	others, err := gather[Page[Item]](c, c.otherNodes(name), moveTime)
+	if len(others) > 0 {
+		page = mergePages(append(others, page), paged.Limit)
+	}
+	if c.trip == nil || !c.trip.fromPeer {
+		page.Seqs = nil
+	}
+	return respond(page, err)
+}
+
+// mergePages joins the pages of several nodes, down to the point where the first of them ends.
+func mergePages[Item any](pages []Page[Item], limit int) Page[Item] {
+	type row struct {
+		seq  store.Seq
+		item Item
+	}
+	var rows []row
+	var end store.Seq
+	for _, page := range pages {
+		next, _ := parseCursor("", page.Next)
+		end = max(end, next)
+		for i, item := range page.Items {
+			rows = append(rows, row{page.Seqs[i], item})
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(b.seq, a.seq) })
+	if len(rows) > limit {
+		end = max(end, rows[limit-1].seq)
+	}
+	merged := Page[Item]{Items: []Item{}}
+	for _, each := range rows {
+		if each.seq >= end {
+			merged.Items = append(merged.Items, each.item)
+		}
+	}
+	if end != 0 {
+		merged.Next = cursorOf(end)
+	}
+	return merged
 }
 
 // merged walks sorted sources as one, and says which each row is from.

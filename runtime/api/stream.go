@@ -26,6 +26,7 @@ const (
 type streamRequest struct {
 	EventFilter
 	LastEventID string `header:"Last-Event-ID" doc:"The id line of the last event that was read. Without it, the stream starts now."`
+	Until       string `header:"Zapflow-Until" hidden:"true"`
 }
 
 // stream follows the journals. It reads them at its own pace, so a slow reader holds nothing and delays nobody.
@@ -34,7 +35,14 @@ type stream struct {
 	query  func(*instance.Instance) journal.Query
 	start  store.Seq
 	read   map[string]store.Seq // by partition, how far
-	seen   map[*instance.Instance]bool
+	// failed is set by a source that breaks off. Nothing more may be written then, or a reader would resume past a gap.
+	failed error
+}
+
+// frame is one event of a stream.
+type frame struct {
+	seq  store.Seq
+	data []byte
 }
 
 func (a *API) streamEvents(_ context.Context, c *caller, in *streamRequest) (*huma.StreamResponse, error) {
@@ -52,24 +60,32 @@ func (a *API) streamEvents(_ context.Context, c *caller, in *streamRequest) (*hu
 	if err != nil {
 		return nil, err
 	}
+	if c.trip != nil && c.trip.fromPeer {
+		return s.stretch(c, in.Until)
+	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		request, w := humago.Unwrap(ctx)
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Accel-Buffering", "no")
-		out := deadlineWriter{w, http.NewResponseController(w)}
+		out := &deadlineWriter{w: w, ResponseController: http.NewResponseController(w)}
 		fmt.Fprintf(out, "id: %s\n\n", cursorOf(s.start))
-		for {
-			next := a.service.NextEvent()
+		for trip := c.trip; out.Flush() == nil; time.Sleep(streamPause) {
 			// The token is checked again each time, so that a stream ends with its app.
-			if c = a.identify(c.header); c == nil || !c.can(canRead) || s.catchUp(c, out) != nil || out.Flush() != nil {
+			if c = a.identify(c.header); c == nil || !c.can(canRead) {
+				return
+			}
+			c.trip = trip
+			next, err := s.catchUp(c, out)
+			if time.Since(out.last) >= streamHeartbeat {
+				fmt.Fprint(out, ":\n\n")
+			}
+			if err != nil || out.Flush() != nil {
 				return
 			}
 			select {
 			case <-next:
-				time.Sleep(streamPause)
 			case <-time.After(streamHeartbeat):
-				fmt.Fprint(out, ":\n\n")
 			case <-request.Context().Done():
 				return
 			}
@@ -77,56 +93,87 @@ func (a *API) streamEvents(_ context.Context, c *caller, in *streamRequest) (*hu
 	}}, nil
 }
 
-// catchUp writes what is on disk and not yet written. All instances are read up to one moment and merged, so that the id
-// of any event is a place to continue from for all of them.
-func (s *stream) catchUp(c *caller, out io.Writer) error {
-	instances, err := c.instances(s.filter.Instance)
-	if err != nil {
-		return err
+// catchUp writes what is on disk and not yet written, and returns when to do so again. All instances are read up to one
+// moment and merged, so that the id of any event is a place to continue from for all of them.
+func (s *stream) catchUp(c *caller, out io.Writer) (next <-chan struct{}, err error) {
+	if c.trip != nil {
+		return s.catchUpInCluster(c, out)
 	}
-	moment := store.SeqAt(time.Now()) - 1
-	var sources []iter.Seq[journal.Entry]
-	seen := make(map[*instance.Instance]bool, len(instances))
+	next = c.service.NextEvent()
+	sources, err := s.sources(c, store.SeqAt(time.Now()))
+	if err == nil {
+		_, err = s.write(out, sources)
+	}
+	return next, err
+}
+
+// sources gives the events of this node's instances up to a moment that has passed.
+func (s *stream) sources(c *caller, moment store.Seq) (sources []iter.Seq[frame], err error) {
+	instances, err := c.instancesHere(s.filter.Instance)
+	if err != nil {
+		return nil, err
+	}
+	for store.SeqAt(time.Now()) <= moment {
+		time.Sleep(time.Microsecond)
+	}
 	for _, in := range instances {
 		var latest store.Seq
 		in.DB.Update(func(*store.Tx) { latest = in.Latest() }) // in the Tx, so that no event is halfway in
-		partition := in.Declared().Partition
-		query := s.query(in)
-		query.After, query.Before, seen[in] = max(s.read[partition], s.start), moment+1, true
-		if s.seen[in] && latest <= query.After {
+		partition, query := in.Declared().Partition, s.query(in)
+		if query.After, query.Before = max(s.read[partition], s.start), moment+1; latest <= query.After {
 			continue
 		}
-		if latest > store.SeqAt(time.Now()) {
+		if c.trip == nil && latest > store.SeqAt(time.Now()) {
 			query.Before = latest + 1 // the clock was set back, and would hold these for as long
 		}
 		if err := synced(in); err != nil {
-			return err
+			return nil, err
 		}
 		s.read[partition] = max(query.Before-1, query.After)
-		sources = append(sources, in.Journal.Entries(query))
+		sources = append(sources, s.frames(c, in, query))
 	}
-	s.seen = seen
-	for _, entry := range merged(sources, func(a, b journal.Entry) bool { return a.Seq < b.Seq }) {
-		if !s.filter.wants(entry.Event) {
-			continue
+	return sources, nil
+}
+
+func (s *stream) frames(c *caller, in *instance.Instance, query journal.Query) iter.Seq[frame] {
+	return func(yield func(frame) bool) {
+		for entry := range in.Journal.Entries(query) {
+			if !s.filter.wants(entry.Event) {
+				continue
+			}
+			data, _ := json.Marshal(c.show(entry.Event)) // it was read from JSON
+			if !yield(frame{entry.Seq, data}) {
+				return
+			}
 		}
-		data, err := json.Marshal(c.show(entry.Event))
-		if err == nil {
-			_, err = fmt.Fprintf(out, "id: %s\ndata: %s\n\n", cursorOf(entry.Seq), data)
-		}
-		if err != nil {
-			return err
+		if in.DB.Err() != nil {
+			s.failed = synced(in)
 		}
 	}
-	return nil
+}
+
+// write merges sources into the stream, and returns the last event that it wrote.
+func (s *stream) write(out io.Writer, sources []iter.Seq[frame]) (last store.Seq, err error) {
+	for _, next := range merged(sources, func(a, b frame) bool { return a.seq < b.seq }) {
+		if s.failed != nil {
+			break
+		}
+		if _, err := fmt.Fprintf(out, "id: %s\ndata: %s\n\n", cursorOf(next.seq), next.data); err != nil {
+			return last, err
+		}
+		last = next.seq
+	}
+	return last, s.failed
 }
 
 type deadlineWriter struct {
 	w io.Writer
 	*http.ResponseController
+	last time.Time
 }
 
-func (d deadlineWriter) Write(data []byte) (int, error) {
-	_ = d.SetWriteDeadline(time.Now().Add(streamTimeout))
+func (d *deadlineWriter) Write(data []byte) (int, error) {
+	d.last = time.Now()
+	_ = d.SetWriteDeadline(d.last.Add(streamTimeout))
 	return d.w.Write(data)
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -56,7 +57,12 @@ func (a *API) webhookRoutes() {
 				}
 			}
 			page := sortedByName(*in, own, func(endpoint *registry.Endpoint) string { return endpoint.Name })
-			return respond(Page[Webhook]{c.describeWebhooks(page.Items...), page.Next}, nil)
+			shown := c.describeWebhooks(page.Items...)
+			others, _ := gather[Page[Webhook]](c, c.otherNodes(""), peerPatience)
+			for _, other := range others {
+				addQueues(shown, other.Items)
+			}
+			return respond(Page[Webhook]{Items: shown, Next: page.Next}, nil)
 		})
 	handle(a, route{id: "get-webhook", pattern: "GET /v1/webhooks/{name}", summary: "Get an endpoint and its secret.", needs: canWebhooks},
 		func(_ context.Context, c *caller, in *Named) (*response[Webhook], error) {
@@ -152,7 +158,21 @@ func (c *caller) showWebhook(name string, err error) (*response[Webhook], error)
 	if err != nil {
 		return nil, err
 	}
-	return respond(c.describeWebhooks(endpoint)[0], nil)
+	shown := c.describeWebhooks(endpoint)
+	if c.trip != nil && c.trip.request.Method == http.MethodGet {
+		others, _ := gather[Webhook](c, c.otherNodes(""), peerPatience)
+		addQueues(shown, others)
+	}
+	return respond(shown[0], nil)
+}
+
+// addQueues counts in what another node has queued for the same endpoints.
+func addQueues(shown, others []Webhook) {
+	for _, other := range others {
+		if at := slices.IndexFunc(shown, func(webhook Webhook) bool { return webhook.Name == other.Name }); at >= 0 {
+			shown[at].Queue.Add(other.Queue)
+		}
+	}
 }
 
 func (c *caller) describeWebhooks(endpoints ...*registry.Endpoint) []Webhook {

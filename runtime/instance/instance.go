@@ -68,7 +68,7 @@ func (in *Instance) Declared() *registry.Instance { return in.declared.Load() }
 // Name is the instance's name.
 func (in *Instance) Name() string { return in.Declared().Name }
 
-// Latest is the Seq of the newest event since the instance was opened, or 0.
+// Latest is a Seq that no event is after.
 func (in *Instance) Latest() store.Seq { return store.Seq(in.latest.Load()) }
 
 // Open takes an instance's data and starts everything. Unless link is set, it stays off WhatsApp.
@@ -79,6 +79,7 @@ func Open(ctx context.Context, shared *Shared, declared *registry.Instance, snap
 	}
 	in := &Instance{DB: db, Chats: chats.New(db), timers: timers.New(db), shared: shared, linked: link}
 	in.declared.Store(declared)
+	db.Update(func(tx *store.Tx) { in.latest.Store(uint64(tx.Next())) })
 	in.assemble(declared, shared.Log.With("instance", declared.Name))
 	in.Configure(declared, snapshot)
 	in.Deliveries.Start()

@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ const Everything = flows.All
 type Registry struct {
 	catalog store.Catalog
 	// OnChange, when set, is called after each new snapshot, one call at a time.
-	OnChange func(*Snapshot)
+	OnChange func()
 
 	mu      sync.Mutex
 	current atomic.Pointer[Snapshot]
@@ -43,7 +44,10 @@ func (r *Registry) Snapshot() *Snapshot { return r.current.Load() }
 func (r *Registry) UseConfig(config *flows.Config) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.rebuild(config)
+	if err := r.rebuild(config); err != nil {
+		return err
+	}
+	return r.announce() // the file may have brought new instances
 }
 
 // change makes one change to the catalog, against the current snapshot, and publishes the result.
@@ -54,11 +58,35 @@ func (r *Registry) change(do func(now *Snapshot) error) error {
 	if err := do(now); err != nil {
 		return err
 	}
+	if err := r.announce(); err != nil {
+		return err
+	}
 	return r.rebuild(now.Config)
 }
 
+// InUse is a fact that exists once a service has run on the store. It changes with the catalog, so that other nodes
+// need to watch only one row.
+const InUse = "version"
+
+func (r *Registry) announce() error { return put(r.catalog, FactsTable, InUse, new(rand.Text())) }
+
+// Refresh takes up the changes that other nodes have made.
+func (r *Registry) Refresh() error {
+	version, err := r.catalog.Get(FactsTable, InUse)
+	if err != nil || string(version) == r.Snapshot().version {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.rebuild(r.Snapshot().Config)
+}
+
 func (r *Registry) rebuild(config *flows.Config) error {
-	snapshot := &Snapshot{Config: config}
+	version, err := r.catalog.Get(FactsTable, InUse)
+	if err != nil {
+		return err
+	}
+	snapshot := &Snapshot{Config: config, version: string(version)}
 	for _, load := range []func(*Snapshot) error{r.loadInstances, r.loadEndpoints, r.loadApps} {
 		if err := load(snapshot); err != nil {
 			return err
@@ -66,7 +94,7 @@ func (r *Registry) rebuild(config *flows.Config) error {
 	}
 	r.current.Store(snapshot)
 	if r.OnChange != nil {
-		r.OnChange(snapshot)
+		r.OnChange()
 	}
 	return nil
 }
@@ -140,12 +168,18 @@ func remove(catalog store.Catalog, table store.Table, key string) error {
 
 func refuse(kind, name string, why error) error { return fmt.Errorf("the %s %s %w", kind, name, why) }
 
-const factsTable store.Table = "facts"
+// FactsTable holds what Fact gives.
+const FactsTable store.Table = "facts"
 
-// Fact returns a text that is decided once for the whole store, and decides it as first if that has not happened yet.
+// Fact returns a text that is decided once for the whole store. If that has not happened yet, it is decided as first,
+// unless that is empty.
 func (r *Registry) Fact(name, first string) (string, error) {
-	fact, err := ensure(r.catalog, factsTable, name, &first)
-	if err != nil {
+	decided := &first
+	if first == "" {
+		decided = nil
+	}
+	fact, err := ensure(r.catalog, FactsTable, name, decided)
+	if fact == nil {
 		return "", err
 	}
 	return *fact, nil

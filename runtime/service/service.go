@@ -15,6 +15,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/instance"
 	"github.com/zapflow/zapflow/runtime/journal"
 	"github.com/zapflow/zapflow/runtime/registry"
+	"github.com/zapflow/zapflow/runtime/store"
 )
 
 // Options is what a service is made of.
@@ -26,6 +27,9 @@ type Options struct {
 	Language func() (flows.Options, error)
 	// FreeSpace gives the bytes that are left where data is kept.
 	FreeSpace func() (uint64, error)
+	// Members is set for a node of a cluster, and URL is then where the others reach it.
+	Members Members
+	URL     string
 }
 
 // Service is the running instances.
@@ -36,6 +40,10 @@ type Service struct {
 	diskLow     atomic.Bool
 	events      signal
 	reloading   sync.Mutex
+	applying    sync.Mutex
+	nodes       atomic.Pointer[[]string]
+	placement   atomic.Pointer[Placement]
+	cutOff      atomic.Bool
 
 	mu          sync.RWMutex
 	supervisors map[string]*supervisor // by partition
@@ -49,6 +57,7 @@ type Service struct {
 func Start(options Options) (*Service, error) {
 	s := &Service{Options: options, supervisors: map[string]*supervisor{}}
 	s.life, s.stop = context.WithCancel(context.Background())
+	s.nodes.Store(new([]string))
 	s.Definition = s.definition
 	s.OnEvent = func(in *instance.Instance, entry journal.Entry) {
 		s.events.fire()
@@ -57,7 +66,15 @@ func Start(options Options) (*Service, error) {
 	s.Registry.OnChange = s.apply
 	s.checkDisk()
 	seen := s.stamp()
-	if err := s.loadFirst(); err != nil {
+	err := s.loadFirst()
+	if err == nil && s.Members != nil {
+		// Only now, so that a node which cannot start is never given anything.
+		if err = s.join(); err == nil {
+			s.apply()
+			s.running.Go(func() { s.every(membersEvery, s.Sync) })
+		}
+	}
+	if err != nil {
 		s.Stop()
 		return nil, err
 	}
@@ -72,22 +89,30 @@ func (s *Service) Stop() {
 	s.mu.Lock()
 	s.stop()
 	s.mu.Unlock()
+	s.Leave()
 	s.running.Wait()
 }
 
 // Stopping closes when Stop is called.
 func (s *Service) Stopping() <-chan struct{} { return s.life.Done() }
 
-// apply brings the instances in line with a snapshot, and returns once each has taken it or has failed to open.
-func (s *Service) apply(snapshot *registry.Snapshot) {
+// apply brings the instances in line with the registry and the nodes, and returns once each has taken the change or
+// has failed to open.
+func (s *Service) apply() {
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	snapshot := s.Registry.Snapshot()
+	if s.Members != nil {
+		s.placement.Store(place(*s.nodes.Load(), snapshot.Partitions))
+	}
 	s.Egress.AllowPrivate(snapshot.Config.Network.Ranges)
 	wanted := map[string]*registry.Instance{}
 	for _, declared := range slices.Concat(slices.Collect(maps.Values(snapshot.Instances)), snapshot.Deleted) {
 		wanted[declared.Partition] = declared
 	}
 	s.mu.Lock()
-	for partition := range wanted {
-		if s.supervisors[partition] == nil && s.life.Err() == nil {
+	for partition, declared := range wanted {
+		if _, here := s.Owner(declared); here && s.supervisors[partition] == nil && s.life.Err() == nil {
 			s.supervisors[partition] = s.supervise(partition)
 		}
 	}
@@ -108,20 +133,27 @@ var errDiskLow = fmt.Errorf("%w: the disk is nearly full", ErrUnavailable)
 
 // Instance returns a declared instance at work, or says why it is not.
 func (s *Service) Instance(declared *registry.Instance) (*instance.Instance, error) {
+	node, here := s.Owner(declared)
+	if !here && node != "" {
+		return nil, Elsewhere{node}
+	}
 	s.mu.RLock()
 	found := s.supervisors[declared.Partition]
 	s.mu.RUnlock()
-	if found == nil {
-		return nil, fmt.Errorf("the instance %s is %w: it has not started", declared.Name, ErrUnavailable)
+	in, err := (*instance.Instance)(nil), errClosed
+	if found != nil && here {
+		in, err = found.instance()
 	}
-	in, err := found.instance()
+	if s.Members != nil && !s.cutOff.Load() && (errors.Is(err, errClosed) || errors.Is(err, store.ErrHeld)) {
+		return nil, fmt.Errorf("the instance %s is %w", declared.Name, ErrMoving)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the instance %s is %w: %w", declared.Name, ErrUnavailable, err)
 	}
 	return in, nil
 }
 
-// Instances returns the instances that are at work.
+// Instances returns the instances that are at work in this process.
 func (s *Service) Instances() (open []*instance.Instance) {
 	for _, declared := range s.Registry.Snapshot().Instances {
 		if in, err := s.Instance(declared); err == nil {
@@ -144,8 +176,11 @@ func (s *Service) Ready() error {
 	if s.life.Err() != nil {
 		return errors.New("zapflow is stopping")
 	}
+	if s.cutOff.Load() {
+		return errCutOff
+	}
 	for _, declared := range s.Registry.Snapshot().Instances {
-		if _, err := s.Instance(declared); err != nil {
+		if _, err := s.Instance(declared); errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrMoving) {
 			return errors.New("the store is failing; the log says why") // no name, since this needs no token
 		}
 	}

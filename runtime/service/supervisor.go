@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -8,12 +9,16 @@ import (
 
 	"github.com/zapflow/zapflow/runtime/instance"
 	"github.com/zapflow/zapflow/runtime/registry"
+	"github.com/zapflow/zapflow/runtime/store"
 )
 
 const (
 	drainTime    = 10 * time.Second
 	firstReopen  = 500 * time.Millisecond
-	latestReopen = 30 * time.Second
+	latestReopen = 5 * time.Second
+	heldReopen   = 100 * time.Millisecond
+	// handOverTime is the drain of an instance that another node waits for, which will go on with what is unfinished.
+	handOverTime = time.Second
 )
 
 // supervisor is the one goroutine that opens, configures and closes a partition's instance.
@@ -83,6 +88,9 @@ func (v *supervisor) run() {
 		}
 		select {
 		case <-v.service.life.Done():
+			if placement := v.service.Placement(); placement != nil && len(placement.Nodes) > 1 {
+				v.close(handOverTime)
+			}
 			v.close(drainTime)
 			return
 		case <-v.gone:
@@ -120,11 +128,17 @@ func (v *supervisor) reconcile() {
 			s.Log.Warn("could not note what a stopped instance needs", "error", err)
 		}
 	}
-	if v.open != nil && v.linked != link {
+	if v.declared == nil {
+		return
+	}
+	_, here := s.Owner(v.declared)
+	if !here {
+		v.close(handOverTime)
+	} else if v.linked != link {
 		v.close(0)
 	}
 	switch {
-	case v.declared == nil || v.reopen != nil:
+	case !here || v.reopen != nil:
 		return
 	case v.open != nil:
 		v.open.Configure(v.declared, v.snapshot)
@@ -132,6 +146,11 @@ func (v *supervisor) reconcile() {
 		err := s.Registry.ReportNeeds(v.partition, nil)
 		if err == nil {
 			v.open, err = instance.Open(s.life, &s.Shared, v.declared, v.snapshot, link)
+		}
+		if errors.Is(err, store.ErrHeld) {
+			v.reopen = time.After(heldReopen) // its last node is still closing it
+			v.status.Store(&status{err: err})
+			return
 		}
 		if err != nil {
 			v.retryAfter(err)
@@ -158,7 +177,7 @@ func (v *supervisor) close(drain time.Duration) {
 		v.woundDown = nil
 	}
 	failure := v.open.DB.Err()
-	v.status.Store(&status{err: errors.Join(failure, errClosed)})
+	v.status.Store(&status{err: cmp.Or(failure, errClosed)})
 	ctx, cancel := context.WithTimeout(context.Background(), drain)
 	defer cancel()
 	if err := v.open.Close(ctx); err != nil && failure == nil {

@@ -83,7 +83,12 @@ func (s *Service) expire() {
 	}
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
-	dropped, err := s.Registry.DropDefinitions(time.Now())
+	// Another node, whose files differ, takes this one's for an old version.
+	err := s.Registry.KeepDefinition(s.configKey(), s.Registry.Snapshot().Config)
+	var dropped []string
+	if err == nil {
+		dropped, err = s.Registry.DropDefinitions(time.Now())
+	}
 	if err != nil {
 		s.Log.Warn("could not drop old versions of the flows", "error", err)
 	}

@@ -51,12 +51,16 @@ func TestCacheStaysRightAsATableGrowsAndSparesMostReads(t *testing.T) {
 		}
 		for round := 1; round <= 60; round++ {
 			var ops []store.Op
+			written := map[string]bool{}
 			for i := range 1000 {
 				row := store.Row{Key: fmt.Sprint(random.IntN(round * 1000))}
 				if i%5 > 0 {
 					row.Value = bytes.Repeat([]byte{byte(i)}, 1+random.IntN(50)+random.IntN(300)/299*20_000)
 				}
-				check(row.Key)
+				if check(row.Key); written[row.Key] {
+					continue
+				}
+				written[row.Key] = true
 				ops = append(ops, store.Op{Table: "rows", Row: row})
 			}
 			for _, op := range ops {

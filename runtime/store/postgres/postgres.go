@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strconv"
 	"strings"
@@ -119,13 +120,13 @@ func Name(address string) string {
 	return "the database"
 }
 
-// LocalHost is this machine's address on the way to the database, which the other nodes can most likely reach too.
-func (d *Database) LocalHost(ctx context.Context) (host string, err error) {
+// LocalAddr is this machine's address on the way to the database, which the other nodes can most likely reach too.
+func (d *Database) LocalAddr(ctx context.Context) (address net.Addr, err error) {
 	err = d.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		host = conn.Conn().PgConn().Conn().LocalAddr().String()
+		address = conn.Conn().PgConn().Conn().LocalAddr()
 		return nil
 	})
-	return host, err
+	return address, err
 }
 
 // Open implements store.Backend.
