@@ -183,6 +183,11 @@ func TestListsPageAcrossInstancesAndTheStreamResumes(t *testing.T) {
 	t.Parallel()
 	s := harness.NewService(t, harness.NewSim(t), "instances: {a: , b: }\n")
 	s.Start()
+	checkListsAndStream(t, s, s.Crash)
+}
+
+// checkListsAndStream needs the instances a and b, and has interrupt happen between two readings of the stream.
+func checkListsAndStream(t *testing.T, s *harness.Service, interrupt func()) {
 	var posted []string
 	post := func(count int) {
 		for range count {
@@ -209,7 +214,7 @@ func TestListsPageAcrossInstancesAndTheStreamResumes(t *testing.T) {
 		return last
 	}
 	last := follow("", func() { post(10) }, 6)
-	s.Crash()
+	interrupt()
 	follow(last, func() { post(10) }, 20)
 	equal(t, "the stream", streamed, posted...)
 

@@ -64,6 +64,8 @@ var apiRoutes = map[string]apiRoute{
 	"DELETE /v1/apps/{name}":           {"admin", "/v1/apps/{instance}", ""},
 }
 
+const openToLoopback = "network: {allow_private: [127.0.0.0/8]}\n"
+
 var permissions = []string{"read", "send", "pair", "webhooks", "events"}
 
 // tenant is an instance made through the API, with one of everything.
@@ -121,10 +123,20 @@ func status(t *testing.T, s *harness.Service, token, route string, n tenant) int
 
 func TestEveryRouteAgainstEveryPermissionAndTenant(t *testing.T) {
 	t.Parallel()
-	s := harness.NewService(t, harness.NewSim(t), "network: {allow_private: [127.0.0.0/8]}\n")
+	s := harness.NewService(t, harness.NewSim(t), openToLoopback)
 	s.Start()
 	ours, theirs := newTenant(t, s, "ours", harness.Shop), newTenant(t, s, "theirs", "5511900002222")
 
+	checkRoutes(t, s, ours, theirs)
+
+	s.Stop()
+	stored, err := os.ReadFile(filepath.Join(s.Dir, "data", "zapflow.db"))
+	if err != nil || bytes.Contains(stored, []byte(ours.token)) || bytes.Contains(stored, []byte(harness.AdminToken)) {
+		t.Errorf("a token is stored as it is (%v)", err)
+	}
+}
+
+func checkRoutes(t *testing.T, s *harness.Service, ours, theirs tenant) {
 	var described []string
 	for path, methods := range s.Call("GET /openapi.json", nil).At("paths").(map[string]any) {
 		for method := range methods.(map[string]any) {
@@ -190,17 +202,11 @@ func TestEveryRouteAgainstEveryPermissionAndTenant(t *testing.T) {
 		}
 	}
 	s.AwaitStatus("theirs", "connected")
-
-	s.Stop()
-	stored, err := os.ReadFile(filepath.Join(s.Dir, "data", "zapflow.db"))
-	if err != nil || bytes.Contains(stored, []byte(ours.token)) || bytes.Contains(stored, []byte(harness.AdminToken)) {
-		t.Errorf("a token is stored as it is (%v)", err)
-	}
 }
 
 func TestDeletedInstanceReportsItsQueueAndLeavesNothingToTheNextOwner(t *testing.T) {
 	t.Parallel()
-	s := harness.NewService(t, harness.NewSim(t), "network: {allow_private: [127.0.0.0/8]}\n")
+	s := harness.NewService(t, harness.NewSim(t), openToLoopback)
 	s.Start()
 	first := newTenant(t, s, "shop", harness.Shop)
 	s.Call("GET /v1/media/"+first.things["media"], nil).Want(http.StatusOK)

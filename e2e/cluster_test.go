@@ -1,0 +1,234 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/runtime/simulator/simclient"
+	"github.com/zapflow/zapflow/sdk"
+)
+
+var clusterPhones = map[string]string{"a": "5511900000001", "b": "5511900000002", "c": "5511900000003"}
+
+// Each pair of messages in a chat is a question and its answer, and each answer leaves a timer.
+func dialogFlows(receiver *harness.Receiver) string {
+	return `
+instances: {a: &calm {loop_guard: off}, b: *calm, c: *calm}
+webhooks: {crm: {url: "` + receiver.URL + `", events: [message.received]}}
+flows:
+  - name: dialog
+    on: message.received
+    steps:
+      - ask: "ask ${{ message.text }}"
+      - reply: "got ${{ steps.ask.text }}"
+      - wait: 1s
+      - set: {done: "${{ (state.done ?? 0) + 1 }}"}
+      - reply: "later ${{ steps.ask.text }}"`
+}
+
+// steadyStream writes to every instance until stop is called, which returns how many rounds it wrote.
+func steadyStream(t *testing.T, sim *harness.Sim, chats int) (stop func() (rounds int)) {
+	stopping, rounds := make(chan struct{}), 0
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		for pace := time.NewTicker(150 * time.Millisecond); rounds < 2000; rounds++ {
+			select {
+			case <-stopping:
+				if rounds%2 == 0 {
+					return
+				}
+			case <-pace.C:
+			}
+			var batch []simclient.Message
+			for _, account := range clusterPhones {
+				for chat := range chats {
+					batch = append(batch, simclient.Message{Account: account, From: fmt.Sprint(5511900001000 + chat), Text: fmt.Sprint(rounds)})
+				}
+			}
+			if _, err := sim.Send(t.Context(), batch...); err != nil {
+				t.Error(err)
+				return
+			}
+		}
+	})
+	stop = sync.OnceValue(func() int {
+		close(stopping)
+		writing.Wait()
+		return rounds
+	})
+	t.Cleanup(func() { stop() })
+	return stop
+}
+
+func TestClusterLosesNothingThroughItsFaults(t *testing.T) {
+	t.Parallel()
+	const chats = 3
+	receiver := harness.NewReceiver(t)
+	c := harness.NewCluster(t, 3, dialogFlows(receiver))
+	c.Start()
+	owners := map[*harness.Service]bool{}
+	for name, phone := range clusterPhones {
+		c.Nodes[0].Pair(name, phone)
+		owner, _ := c.Owner(c.Nodes[0], name)
+		owners[owner] = true
+	}
+	if len(owners) != 3 {
+		t.Fatalf("three instances are on %d nodes", len(owners))
+	}
+	stop := steadyStream(t, c.Sim, chats)
+	flowing := func(via *harness.Service) {
+		for name, phone := range clusterPhones {
+			c.Owner(via, name)
+			c.Sim.AwaitSent(phone, c.Sim.State(phone).Sent+2*chats)
+		}
+	}
+	for _, fault := range []struct {
+		name         string
+		cause, after func(node *harness.Service)
+	}{
+		{"kill", func(node *harness.Service) { node.Kill() }, (*harness.Service).Start},
+		{"freeze", func(node *harness.Service) { node.Signal(syscall.SIGSTOP) }, func(node *harness.Service) { node.Signal(syscall.SIGCONT) }},
+		{"stop", func(node *harness.Service) { node.Stop() }, (*harness.Service).Start},
+	} {
+		flowing(c.Nodes[0])
+		owner, other := c.Owner(c.Nodes[0], "a")
+		fault.cause(owner)
+		harness.Eventually(t, "a takeover after the "+fault.name, func() bool { now, _ := c.Owner(other, "a"); return now != owner })
+		flowing(other)
+		fault.after(owner)
+		harness.Eventually(t, "the instance to come back", func() bool { now, _ := c.Owner(other, "a"); return now == owner })
+	}
+
+	c.Postgres.Halt()
+	for _, node := range c.Nodes {
+		harness.Eventually(t, "a node to be unready", func() bool { return node.Call("GET /readyz", nil).Status == http.StatusServiceUnavailable })
+	}
+	for _, phone := range clusterPhones {
+		harness.Eventually(t, "a number to leave WhatsApp", func() bool { return !c.Sim.State(phone).Connected })
+	}
+	c.Postgres.Start()
+	flowing(c.Nodes[0])
+
+	rounds := stop()
+	var written, asked, later []string
+	for round := range rounds {
+		if written = append(written, fmt.Sprint(round)); round%2 == 1 {
+			asked, later = append(asked, fmt.Sprint("ask ", round-1), fmt.Sprint("got ", round)), append(later, fmt.Sprint("later ", round))
+		}
+	}
+	hooks := receiver.Await(sdk.MessageReceived, rounds*chats*len(clusterPhones))
+	for name, phone := range clusterPhones {
+		var sent []simclient.Sent
+		harness.Eventually(t, "every reply", func() bool {
+			sent = distinctSends(t, c.Sim.AwaitSent(phone, 0))
+			return len(sent) >= chats*(len(asked)+len(later))
+		})
+		for chat := range chats {
+			from := fmt.Sprint(5511900001000 + chat)
+			equal(t, "webhooks", texts(slices.DeleteFunc(slices.Clone(hooks), func(hook harness.Hook) bool {
+				return hook.Text("instance") != name || hook.Text("chat.phone") != from
+			}), "message.text"), written...)
+			for prefix, want := range map[bool][]string{false: asked, true: later} {
+				equal(t, "replies", sentTexts(slices.DeleteFunc(slices.Clone(sent), func(reply simclient.Sent) bool {
+					return reply.To != from || strings.HasPrefix(reply.Text, "later") != prefix
+				})), want...)
+			}
+			equal(t, "the counter", []any{c.Nodes[1].Call("GET /v1/chats/"+from+"?instance="+name, nil).At("state.done")}, any(rounds/2))
+		}
+	}
+}
+
+// distinctSends drops the repeats of an id, as a phone does.
+func distinctSends(t *testing.T, sent []simclient.Sent) []simclient.Sent {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(sent, func(message simclient.Sent) bool {
+		if message.Error != "" {
+			t.Fatalf("a contact could not read a message: %s", message.Error)
+		}
+		repeat := seen[message.ID]
+		seen[message.ID] = true
+		return repeat
+	})
+}
+
+func TestAnyNodeAnswersEveryRoute(t *testing.T) {
+	t.Parallel()
+	c := harness.NewCluster(t, 3, openToLoopback)
+	c.Start()
+	ours, theirs := newTenant(t, c.Nodes[0], "ours", harness.Shop), newTenant(t, c.Nodes[1], "theirs", "5511900002222")
+	first, _ := c.Owner(c.Nodes[2], "ours")
+	second, _ := c.Owner(c.Nodes[2], "theirs")
+	bystander := c.Nodes[slices.IndexFunc(c.Nodes, func(node *harness.Service) bool { return node != first && node != second })]
+	bystander.Call("GET /readyz", nil).Want(http.StatusOK)
+	equal(t, "a file that another node took", []string{string(bystander.Call("GET /v1/media/"+ours.things["media"], nil).Document)}, "ours")
+	checkRoutes(t, bystander, ours, theirs)
+
+	token := newApp(first, "brief", "ours", "read")
+	second.CallAs(token, "GET /v1/events", nil).Want(http.StatusOK)
+	bystander.Call("DELETE /v1/apps/brief", nil).Want(http.StatusNoContent)
+	first.CallAs(token, "GET /v1/events", nil).Want(http.StatusUnauthorized)
+}
+
+func TestListsAndTheStreamSpanTheNodes(t *testing.T) {
+	t.Parallel()
+	c := harness.NewCluster(t, 3, "instances: {a: , b: }\n")
+	c.Start()
+	checkListsAndStream(t, c.Nodes[0], func() {
+		c.Nodes[1].Stop()
+		c.Nodes[1].Start()
+	})
+}
+
+func TestMigrationKeepsKeysQuestionsQueuesFilesAndTheToken(t *testing.T) {
+	t.Parallel()
+	database, bucket, receiver := harness.NewPostgres(t), harness.NewS3(t), harness.NewReceiver(t)
+	receiver.Status.Store(http.StatusServiceUnavailable)
+	s := harness.Paired(t, strings.Replace(asking("name"), "instances: {shop: }\n", gateway("native", receiver), 1))
+	file := s.Sim.Write(simclient.Message{From: harness.Maria, Media: &simclient.Media{Type: "document", Data: []byte("before")}})[0]
+	s.Sim.AwaitSent(harness.Shop, 1)
+	s.Call("GET /v1/media/"+file, nil).Want(http.StatusOK)
+	app, id := newApp(s, "crm", "shop", "read"), s.Call("GET /v1/instances/shop", nil).Text("id")
+	s.WriteFile(".env", strings.Join(bucket.Env, "\n"))
+	s.WriteFile("data/token", harness.AdminToken)
+	where := []string{"--database", database.URL, "--s3", bucket.Bucket}
+	refused := func(why string, args ...string) {
+		t.Helper()
+		if output, code := harness.Run(t, s.Dir, args...); code != 1 || !strings.Contains(output, why) {
+			t.Fatalf("%v: exit %d, want %q in %s", args, code, why, output)
+		}
+	}
+	refused("another zapflow is using", append([]string{"migrate"}, where...)...)
+	harness.Eventually(t, "the question to be sent", func() bool { return s.Call("GET /v1/instances/shop", nil).At("queued") == 0 })
+	s.Kill()
+	if output, code := harness.Run(t, s.Dir, append([]string{"migrate"}, where...)...); code != 0 || !strings.Contains(output, "1 of 1 files") {
+		t.Fatalf("exit %d: %s", code, output)
+	}
+	run := []string{"run", "--sim", s.Sim.URL, "--listen", "127.0.0.1:0"}
+	refused("was migrated", run...)
+	refused("give that with --s3", append(run, where[:2]...)...)
+
+	harness.Must(t, os.RemoveAll(filepath.Join(s.Dir, "data")))
+	receiver.Status.Store(0)
+	s.Args, s.Env = where, nil
+	s.Start()
+	s.AwaitStatus("shop", "connected")
+	later := s.Sim.Write(simclient.Message{From: harness.Maria, Media: &simclient.Media{Type: "document", Data: []byte("after")}})[0]
+	equal(t, "the dialog", sentTexts(s.Sim.AwaitSent(harness.Shop, 2)), "name?", "name!")
+	equal(t, "webhooks", texts(receiver.Await(sdk.MessageReceived, 2), "message.id"), file, later)
+	equal(t, "what an app reads", []string{
+		s.CallAs(app, "GET /v1/instances/shop", nil).Text("id"),
+		string(s.CallAs(app, "GET /v1/media/"+file, nil).Document), string(s.CallAs(app, "GET /v1/media/"+later, nil).Document),
+	}, id, "before", "after")
+	equal(t, "objects", []int{bucket.Objects()}, 2)
+}
