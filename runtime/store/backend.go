@@ -80,6 +80,12 @@ type Partition interface {
 	Close() error
 }
 
+// Overlapping is a Partition that can go on appending during a fold.
+type Overlapping interface {
+	// BeginFold is called in place of Fold. It returns a Fold that drops only the records appended so far.
+	BeginFold() (fold func(ops []Op) error)
+}
+
 // CheckFormat refuses stored data whose version, as a backend found it, this release does not read.
 func CheckFormat(found string) error {
 	if found != strconv.Itoa(Format) {

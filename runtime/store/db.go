@@ -33,14 +33,17 @@ type DB struct {
 	seq   Seq
 
 	mu       sync.Mutex
-	recent   layer // written since the last fold began
-	folding  layer // on its way into the tables
+	recent   layer            // written since the last fold began
+	folding  layer            // on its way into the tables
+	cache    map[rowID][]byte // small rows, and absent ones, that were read from the tables since then
+	swaps    int              // how many folds have begun
 	unlogged []*change
 	backlog  int     // bytes written since the last cut
 	open     *commit // takes new writes
 	last     *commit // the newest one that was cut
 	wake     chan struct{}
 
+	folds   sync.WaitGroup
 	life    context.Context
 	end     context.CancelCauseFunc
 	closing chan struct{}

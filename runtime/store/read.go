@@ -7,7 +7,17 @@ import (
 	"slices"
 )
 
-const pageRows = 256
+const (
+	pageRows = 256
+
+	cachedRows  = 4096
+	cachedBytes = 256
+)
+
+type rowID struct {
+	table Table
+	key   string
+}
 
 // Get returns a row's value, or nil. It needs no Tx.
 func (db *DB) Get(table Table, key string) []byte {
@@ -20,12 +30,32 @@ func (db *DB) Get(table Table, key string) []byte {
 		defer db.mu.Unlock()
 		return c.Value
 	}
+	value, cached := db.cache[rowID{table, key}]
+	swaps := db.swaps
 	db.mu.Unlock()
+	if cached {
+		return value
+	}
 	value, err := db.part.Get(table, key)
 	if err != nil {
 		db.Fail(fmt.Errorf("reading %s: %w", table, err))
+	} else if len(key)+len(value) <= cachedBytes {
+		db.remember(rowID{table, key}, value, swaps)
 	}
 	return value
+}
+
+// remember caches a row of the tables, unless a fold that may change it has begun since it was looked for.
+func (db *DB) remember(row rowID, value []byte, swaps int) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.swaps != swaps {
+		return
+	}
+	if db.cache == nil || len(db.cache) == cachedRows {
+		db.cache = map[rowID][]byte{}
+	}
+	db.cache[row] = value
 }
 
 // GetJSON reads a row that PutJSON wrote, and reports whether it exists.

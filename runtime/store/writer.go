@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 )
 
@@ -12,6 +13,7 @@ const (
 
 	foldAfter      = time.Second
 	foldBytes      = 4 << 20
+	mostLogged     = 3 * foldBytes // beyond this, commits wait for the fold under way
 	defaultBacklog = 16 << 20
 )
 
@@ -68,20 +70,24 @@ func (db *DB) writeLoop(recovered bool) {
 	for db.Err() == nil {
 		select {
 		case <-db.wake:
-			if logged >= foldBytes {
-				db.fold()
-				logged = 0
-				continue
-			}
+			runtime.Gosched() // whoever can run now writes into this commit; with nobody else at work it costs nothing
 			if logged == 0 {
 				foldDue.Reset(foldAfter)
 			}
-			logged += db.append()
+			if logged += db.append(nil); logged >= mostLogged || logged >= foldBytes && !db.isFolding() {
+				db.fold()
+				logged = 0
+			}
 		case <-foldDue.C:
+			if db.isFolding() {
+				foldDue.Reset(foldAfter)
+				continue
+			}
 			db.fold()
 			logged = 0
 		case <-db.closing:
 			db.fold()
+			db.folds.Wait()
 			db.Fail(ErrClosed)
 		case <-db.part.Lost():
 			db.Fail(errLost)
@@ -89,8 +95,9 @@ func (db *DB) writeLoop(recovered bool) {
 		}
 	}
 	db.mu.Lock()
-	defer db.mu.Unlock()
 	db.open.finish(db.Err())
+	db.mu.Unlock()
+	db.folds.Wait()
 }
 
 // cut ends the open commit between two Txs, and lets take look at what it holds. It returns nil if the DB has failed.
@@ -114,7 +121,8 @@ func (db *DB) cut(take func()) *commit {
 	return db.last
 }
 
-func (db *DB) append() (size int) {
+// append commits what is waiting. atCut, if not nil, runs between the Txs that it holds and those that it does not.
+func (db *DB) append(atCut func()) (size int) {
 	var record []byte
 	cut := db.cut(func() {
 		for _, c := range db.unlogged {
@@ -124,32 +132,61 @@ func (db *DB) append() (size int) {
 		for _, c := range db.unlogged {
 			record = appendOp(record, c.Op)
 		}
+		if atCut != nil {
+			atCut()
+		}
 	})
-	db.settle(cut, size > 0, func() error { return db.part.Append(record) })
+	if cut == nil {
+		return 0
+	}
+	var err error
+	if size > 0 {
+		err = db.saved(db.part.Append(record))
+	}
+	cut.finish(err)
 	return size
 }
 
+// fold moves the recent layer into the tables, beside the commits that follow if the partition allows it.
 func (db *DB) fold() {
-	cut := db.cut(func() { db.folding, db.recent, db.unlogged = db.recent, layer{}, nil })
-	if db.settle(cut, len(db.folding) > 0, func() error { return db.part.Fold(db.folding.ops()) }) {
-		db.mu.Lock()
-		defer db.mu.Unlock()
-		db.folding = nil
+	db.folds.Wait()
+	var folding layer
+	db.append(func() {
+		if len(db.recent) > 0 {
+			folding = db.recent
+			db.folding, db.recent, db.cache = folding, layer{}, nil
+			db.swaps++
+		}
+	})
+	if folding == nil || db.Err() != nil {
+		return
 	}
+	apply := db.part.Fold
+	if part, overlaps := db.part.(Overlapping); overlaps {
+		apply = part.BeginFold()
+	} else {
+		defer db.folds.Wait()
+	}
+	db.folds.Go(func() {
+		if db.saved(apply(folding.ops())) == nil {
+			db.mu.Lock()
+			defer db.mu.Unlock()
+			db.folding = nil
+		}
+	})
 }
 
-// settle stores a commit that was cut, and tells those who wait for it.
-func (db *DB) settle(cut *commit, holdsWrites bool, save func() error) bool {
-	if cut == nil {
-		return false
+func (db *DB) isFolding() bool {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.folding != nil
+}
+
+// saved fails the DB if a write to the partition did.
+func (db *DB) saved(err error) error {
+	if err != nil {
+		err = fmt.Errorf("writing to the store: %w", err)
+		db.Fail(err)
 	}
-	var err error
-	if holdsWrites {
-		if err = save(); err != nil {
-			err = fmt.Errorf("writing to the store: %w", err)
-			db.Fail(err)
-		}
-	}
-	cut.finish(err)
-	return err == nil
+	return err
 }

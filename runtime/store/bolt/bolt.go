@@ -1,5 +1,5 @@
-// Package bolt is the embedded backend of the store: every partition in one bbolt file, with one writer that commits
-// whatever is waiting from all of them.
+// Package bolt is the embedded backend of the store: every partition in one bbolt file, and their newest commits in a
+// log file beside it. Each file has one writer, which syncs whatever is waiting from all partitions at once.
 package bolt
 
 import (
@@ -28,16 +28,16 @@ func partitionBucket(name string) []byte { return []byte("partition/" + name) }
 // File is an open store file.
 type File struct {
 	db      *bbolt.DB
-	writes  chan write
-	stopped chan struct{}
+	updates *group[func(*bbolt.Tx) error]
+	appends *group[frame]
+
+	logMu     sync.Mutex
+	log       *logFile
+	logged    map[string]bool // the partitions that have appended since the last drain
+	mustDrain bool
 
 	mu   sync.Mutex
 	held map[string]bool
-}
-
-type write struct {
-	apply func(*bbolt.Tx) error
-	done  chan error
 }
 
 // Open opens or creates the file. It fails with store.ErrHeld while another process has it.
@@ -59,8 +59,13 @@ func Open(path string) (_ *File, err error) {
 	if err := stampFormat(db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	f := &File{db: db, writes: make(chan write, 1024), stopped: make(chan struct{}), held: map[string]bool{}}
-	go f.writeLoop()
+	f := &File{db: db, held: map[string]bool{}, logged: map[string]bool{}}
+	f.updates = startGroup(f.commit)
+	if err := f.openLog(); err != nil {
+		f.updates.stop()
+		return nil, errors.Join(err, db.Close())
+	}
+	f.appends = startGroup(f.appendAll)
 	return f, nil
 }
 
@@ -101,12 +106,24 @@ func nameDamage(err *error) {
 // Open implements store.Backend.
 func (f *File) Open(_ context.Context, name string) (store.Partition, error) {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.held[name] {
+	taken := f.held[name]
+	f.held[name] = true
+	f.mu.Unlock()
+	if taken {
 		return nil, store.ErrHeld
 	}
-	f.held[name] = true
-	return &partition{file: f, name: name, bucket: partitionBucket(name)}, nil
+	p := &partition{file: f, name: name, bucket: partitionBucket(name)}
+	err := f.drainFor(name)
+	if err == nil {
+		err = f.view(func(tx *bbolt.Tx) error {
+			p.last = lastRecord(tx.Bucket(p.bucket))
+			return nil
+		})
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
 }
 
 // Catalog implements store.Backend.
@@ -114,6 +131,9 @@ func (f *File) Catalog() store.Catalog { return &partition{file: f, bucket: []by
 
 // Remove implements store.Backend.
 func (f *File) Remove(_ context.Context, name string) error {
+	if err := f.drainFor(name); err != nil {
+		return err
+	}
 	return f.update(func(tx *bbolt.Tx) error { return dropBucket(tx.DeleteBucket(partitionBucket(name))) })
 }
 
@@ -124,16 +144,20 @@ func dropBucket(err error) error {
 	return err
 }
 
-// Snapshot gives use a consistent copy of the file, while writes go on.
+// Snapshot gives use a consistent copy of the store as one file, while writes go on.
 func (f *File) Snapshot(use func(size int64, content io.WriterTo) error) error {
+	if err := f.drain(); err != nil {
+		return err
+	}
 	return f.view(func(tx *bbolt.Tx) error { return use(tx.Size(), tx) })
 }
 
 // Close implements store.Backend. Every partition must be closed first.
 func (f *File) Close() error {
-	close(f.writes)
-	<-f.stopped
-	return f.db.Close()
+	f.appends.stop()
+	err := f.closeLog()
+	f.updates.stop()
+	return errors.Join(err, f.db.Close())
 }
 
 func (f *File) view(read func(*bbolt.Tx) error) (err error) {
@@ -141,31 +165,13 @@ func (f *File) view(read func(*bbolt.Tx) error) (err error) {
 	return f.db.View(read)
 }
 
-func (f *File) update(apply func(*bbolt.Tx) error) error {
-	done := make(chan error, 1)
-	f.writes <- write{apply, done}
-	return <-done
-}
+func (f *File) update(apply func(*bbolt.Tx) error) error { return f.updates.do(apply) }
 
-func (f *File) writeLoop() {
-	defer close(f.stopped)
-	for first := range f.writes {
-		group := []write{first}
-		for range len(f.writes) {
-			group = append(group, <-f.writes)
-		}
-		err := f.commit(group)
-		for _, w := range group {
-			w.done <- err
-		}
-	}
-}
-
-func (f *File) commit(group []write) (err error) {
+func (f *File) commit(changes []func(*bbolt.Tx) error) (err error) {
 	defer nameDamage(&err)
 	return f.db.Update(func(tx *bbolt.Tx) error {
-		for _, w := range group {
-			if err := w.apply(tx); err != nil {
+		for _, apply := range changes {
+			if err := apply(tx); err != nil {
 				return err
 			}
 		}

@@ -8,17 +8,11 @@ import (
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
-// Each record of the log has a bucket to itself. As neighbours in one leaf, large records would be written again with
-// every append.
-var (
-	logBucket = []byte("/log")
-	recordKey = []byte("r")
-)
-
 type partition struct {
 	file   *File
 	name   string
 	bucket []byte
+	last   uint64 // the number of its newest record
 }
 
 // read calls use with one of the partition's buckets, unless it does not exist.
@@ -76,34 +70,32 @@ func start(cursor *bbolt.Cursor, span store.Range) (key, value []byte, next func
 }
 
 func (p *partition) Log() (records [][]byte, err error) {
+	if err := p.file.drainFor(p.name); err != nil {
+		return nil, err
+	}
 	err = p.read(logBucket, func(log *bbolt.Bucket) {
 		cursor := log.Cursor()
-		for key, _ := cursor.First(); key != nil; key, _ = cursor.Next() {
-			records = append(records, bytes.Clone(log.Bucket(key).Get(recordKey)))
+		for key, record := cursor.First(); key != nil; key, record = cursor.Next() {
+			records = append(records, bytes.Clone(record))
 		}
 	})
 	return records, err
 }
 
 func (p *partition) Append(record []byte) error {
-	return p.write(func(root *bbolt.Bucket) error {
-		log, err := root.CreateBucketIfNotExists(logBucket)
-		if err != nil {
-			return err
-		}
-		number, err := log.NextSequence()
-		if err != nil {
-			return err
-		}
-		entry, err := log.CreateBucket([]byte(store.Seq(number).Key()))
-		if err != nil {
-			return err
-		}
-		return entry.Put(recordKey, record)
-	})
+	p.last++
+	return p.file.appends.do(frame{p.name, p.last, record})
 }
 
-func (p *partition) Fold(ops []store.Op) error {
+func (p *partition) Fold(ops []store.Op) error { return p.fold(ops, p.last) }
+
+// BeginFold implements store.Overlapping.
+func (p *partition) BeginFold() func([]store.Op) error {
+	through := p.last
+	return func(ops []store.Op) error { return p.fold(ops, through) }
+}
+
+func (p *partition) fold(ops []store.Op, through uint64) error {
 	return p.write(func(root *bbolt.Bucket) error {
 		for len(ops) > 0 {
 			count := 1
@@ -115,7 +107,7 @@ func (p *partition) Fold(ops []store.Op) error {
 			}
 			ops = ops[count:]
 		}
-		return dropBucket(root.DeleteBucket(logBucket))
+		return forget(root, through)
 	})
 }
 
