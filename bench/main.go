@@ -33,6 +33,7 @@ var jobs = []job{
 		{"zapflow", relay(zapflow("relay"), 0, reshaped)}, {"benthos", relay(benthos, 0, reshaped)}, {"node-red", relay(nodeRED("relay"), 0, reshaped)},
 	}},
 	{"slow-receiver", []system{{"zapflow", relay(zapflow("relay"), slowReceiver, reshaped)}, {"benthos", relay(benthos, slowReceiver, reshaped)}}},
+	{"js", []system{{"zapflow", relay(zapflow("js"), 0, totalled)}, {"node-red", relay(nodeRED("js"), 0, totalled)}}},
 }
 
 var (

@@ -24,7 +24,7 @@ func relay(start server, delay time.Duration, wanted func(event harness.Document
 	return func(t harness.T) (r result) {
 		sink := rig.NewSink(t, delay)
 		process, url := start(t, sink.URL)
-		time.Sleep(settle)
+		time.Sleep(idle)
 		r.IdleMB = rig.UsageOf(process.PID()).MB
 
 		poster := rig.NewPoster(t, url+"/v1/events", chats)
@@ -55,5 +55,11 @@ func reshaped(event harness.Document) map[string]any {
 	return map[string]any{
 		"order": event.At("id"), "chat": event.At("chat.id"), "customer": event.At("sender.name"),
 		"reference": event.At("data.reference"), "note": event.At("data.note"),
+	}
+}
+
+func totalled(event harness.Document) map[string]any {
+	return map[string]any{
+		"order": event.At("id"), "chat": event.At("chat.id"), "customer": "MARIA DA SILVA", "reference": event.At("data.reference"), "cents": 7900,
 	}
 }

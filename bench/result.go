@@ -26,8 +26,11 @@ type result struct {
 // latencyEvents is how many are sent at rig.Pace.
 const latencyEvents = 800
 
-// settle is how long a system is left alone before its idle memory is read, and after a flood.
-const settle = time.Second
+// How long a system is left alone before its idle memory is read, and after a flood.
+const (
+	idle   = 3 * time.Second
+	settle = 1500 * time.Millisecond
+)
 
 // timeFlood runs the clock from the call of begin until every event has arrived.
 func (r *result) timeFlood(pid int, sink *rig.Sink, events rig.Span, chats int, begin func()) {

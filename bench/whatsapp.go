@@ -21,7 +21,7 @@ func whatsApp(start gateway) func(harness.T) result {
 	return func(t harness.T) (r result) {
 		sim, sink := harness.NewSim(t), rig.NewSink(t, 0)
 		process := start(t, sim, sink.URL)
-		time.Sleep(settle)
+		time.Sleep(idle)
 		r.IdleMB = rig.UsageOf(process.PID()).MB
 
 		warmUp := rig.Span{To: 10 * contacts}

@@ -48,6 +48,12 @@ type dataDir struct {
 	blobs    media.Blobs
 }
 
+func (d *dataDir) unmap() {
+	if file, embedded := d.backend.(*bolt.File); embedded {
+		file.Unmap()
+	}
+}
+
 func storePath(dir string) string { return filepath.Join(dir, "zapflow.db") }
 func tokenPath(dir string) string { return filepath.Join(dir, "token") }
 func mediaPath(dir string) string { return filepath.Join(dir, "media") }

@@ -16,6 +16,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/api"
 	"github.com/zapflow/zapflow/runtime/delivery"
 	"github.com/zapflow/zapflow/runtime/egress"
+	"github.com/zapflow/zapflow/runtime/footprint"
 	"github.com/zapflow/zapflow/runtime/instance"
 	"github.com/zapflow/zapflow/runtime/journal"
 	"github.com/zapflow/zapflow/runtime/service"
@@ -137,6 +138,7 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 	if v.started != nil {
 		v.started(url, token, running)
 	}
+	go footprint.Keep(ctx, data.unmap)
 	handler := api.New(api.Options{Service: running, AdminToken: token, Version: zapflowVersion()})
 	if err := serveHTTP(ctx, listener, handler, v.log); err != nil {
 		return fmt.Errorf("serving the API: %w", err)

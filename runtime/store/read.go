@@ -14,11 +14,6 @@ const (
 	cachedBytes = 256
 )
 
-type rowID struct {
-	table Table
-	key   string
-}
-
 // Get returns a row's value, or nil. It needs no Tx.
 func (db *DB) Get(table Table, key string) []byte {
 	db.mu.Lock()

@@ -29,12 +29,13 @@ func partitionBucket(name string) []byte { return []byte("partition/" + name) }
 type File struct {
 	db      *bbolt.DB
 	updates *group[func(*bbolt.Tx) error]
-	appends *group[frame]
+	appends *group[entry]
 
-	logMu     sync.Mutex
-	log       *logFile
-	logged    map[string]bool // the partitions that have appended since the last drain
-	mustDrain bool
+	logMu      sync.Mutex
+	log        *logFile
+	logged     map[string]bool // the partitions that have appended since the last drain
+	inRound    bool            // the store file may name the round of the log file
+	appendable bool            // it surely does, and no write has failed since
 
 	mu   sync.Mutex
 	held map[string]bool
@@ -145,11 +146,14 @@ func dropBucket(err error) error {
 }
 
 // Snapshot gives use a consistent copy of the store as one file, while writes go on.
-func (f *File) Snapshot(use func(size int64, content io.WriterTo) error) error {
-	if err := f.drain(); err != nil {
+func (f *File) Snapshot(use func(size int64, content io.WriterTo) error) (err error) {
+	defer nameDamage(&err)
+	var tx *bbolt.Tx
+	if err := f.drained(func() (err error) { tx, err = f.db.Begin(false); return err }); err != nil {
 		return err
 	}
-	return f.view(func(tx *bbolt.Tx) error { return use(tx.Size(), tx) })
+	defer tx.Rollback() //nolint:errcheck // it only reads
+	return use(tx.Size(), tx)
 }
 
 // Close implements store.Backend. Every partition must be closed first.

@@ -2,11 +2,10 @@ package bolt
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
+	"path/filepath"
 
 	"go.etcd.io/bbolt"
 
@@ -17,7 +16,11 @@ import (
 // Nearly all are folded straight from memory. Those that are not yet when the log file is drained move into this bucket.
 var logBucket = []byte("/log")
 
-var seedKey = []byte("log seed")
+// roundKey holds the mark of the log file's round, for as long as the store file is not whole without it.
+var roundKey = []byte("log round")
+
+// givenUp, as all that the log file holds, is the operator's word to go on without it.
+const givenUp = "lost"
 
 // logLimit is the size at which the log file starts over.
 const logLimit = 32 << 20
@@ -30,18 +33,29 @@ func recordKey(number uint64) []byte { return []byte(store.Seq(number).Key()) }
 
 // openLog takes over what a crash left in the log file.
 func (f *File) openLog() error {
-	var seed [4]byte
+	var round []byte
 	err := f.view(func(tx *bbolt.Tx) error {
-		copy(seed[:], tx.Bucket(aboutBucket).Get(seedKey))
+		round = bytes.Clone(tx.Bucket(aboutBucket).Get(roundKey))
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if f.log, err = openLogFile(LogPath(f.db.Path()), binary.BigEndian.Uint32(seed[:])); err != nil {
+	path := LogPath(f.db.Path())
+	if f.log, err = openLogFile(path); err != nil || round == nil {
 		return err
 	}
-	if err := f.drain(); err != nil {
+	switch f.inRound = true; {
+	case bytes.Equal(f.log.round, round):
+		err = f.drainLocked(true)
+	case string(bytes.TrimSpace(f.log.round)) == givenUp:
+		f.log.end = markSize
+		err = f.drainLocked(true)
+	default:
+		err = fmt.Errorf("the store was not closed in good order, and %s, which has its last commits, is missing or from another copy; "+
+			"put that file back or restore a backup, or to go on without those commits, run: echo %s > %s", filepath.Base(path), givenUp, path)
+	}
+	if err != nil {
 		return errors.Join(err, f.log.file.Close())
 	}
 	return nil
@@ -49,31 +63,49 @@ func (f *File) openLog() error {
 
 // closeLog leaves the store as one file.
 func (f *File) closeLog() error {
-	if err := errors.Join(f.drain(), f.log.file.Close()); err != nil {
+	if err := errors.Join(f.drained(func() error { return nil }), f.log.file.Close()); err != nil {
 		return err
 	}
 	return os.Remove(f.log.file.Name())
 }
 
-func (f *File) appendAll(frames []frame) error {
+func (f *File) appendAll(entries []entry) error {
 	f.logMu.Lock()
 	defer f.logMu.Unlock()
-	if f.mustDrain || f.log.end >= logLimit {
-		if err := f.drainLocked(); err != nil {
+	if !f.appendable || f.log.end >= logLimit {
+		if err := f.startRound(); err != nil {
 			return err
 		}
 	}
-	for _, appended := range frames {
-		f.logged[appended.partition] = true
+	for _, e := range entries {
+		f.logged[e.partition] = true
 	}
-	return f.log.append(frames)
+	err := f.log.append(entries)
+	f.appendable = err == nil // nobody knows what a failed write or sync has left in the file
+	return err
 }
 
-// drain moves the records that are not folded yet into the store file, and starts the log file over.
-func (f *File) drain() error {
+func (f *File) startRound() error {
+	if err := f.drainLocked(false); err != nil {
+		return err
+	}
+	if err := f.log.startRound(); err != nil {
+		return err
+	}
+	f.inRound = true
+	err := f.update(func(tx *bbolt.Tx) error { return tx.Bucket(aboutBucket).Put(roundKey, f.log.round) })
+	f.appendable = err == nil
+	return err
+}
+
+// drained calls use at a moment when the store file is whole by itself.
+func (f *File) drained(use func() error) error {
 	f.logMu.Lock()
 	defer f.logMu.Unlock()
-	return f.drainLocked()
+	if err := f.drainLocked(false); err != nil {
+		return err
+	}
+	return use()
 }
 
 // drainFor drains if the log file may hold a record of a partition.
@@ -83,31 +115,28 @@ func (f *File) drainFor(partition string) error {
 	if !f.logged[partition] {
 		return nil
 	}
-	return f.drainLocked()
+	return f.drainLocked(false)
 }
 
-func (f *File) drainLocked() error {
-	seed := rand.Uint32()
-	f.mustDrain = true // after a failure, nobody knows which seed is on disk
+// drainLocked moves the records that are not folded yet into the store file, and ends the round.
+func (f *File) drainLocked(crashed bool) error {
+	if f.appendable = false; !f.inRound {
+		return nil
+	}
 	err := f.update(func(tx *bbolt.Tx) error {
-		end, err := f.log.read(func(logged frame) error { return keep(tx, logged) })
-		if err != nil {
+		if err := f.log.read(crashed, func(e entry) error { return keep(tx, e) }); err != nil {
 			return err
 		}
-		if len(f.logged) > 0 && end < f.log.end { // only a crash may leave it torn
-			return damaged(fmt.Sprint("its log cannot be read past byte ", end))
-		}
-		return tx.Bucket(aboutBucket).Put(seedKey, binary.BigEndian.AppendUint32(nil, seed))
+		return tx.Bucket(aboutBucket).Delete(roundKey)
 	})
 	if err == nil {
-		f.log.restart(seed)
-		f.mustDrain = false
+		f.inRound = false
 		clear(f.logged)
 	}
 	return err
 }
 
-func keep(tx *bbolt.Tx, logged frame) error {
+func keep(tx *bbolt.Tx, logged entry) error {
 	root, err := tx.CreateBucketIfNotExists(partitionBucket(logged.partition))
 	if err != nil || logged.number <= root.Sequence() {
 		return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -82,7 +83,7 @@ func TestLogHoldsWhatIsNotFoldedThroughCrashes(test *testing.T) {
 				check(s.fold(nil))
 				s.fold, s.want = nil, s.want[s.folding:]
 			case step == "drain":
-				check(file.drain())
+				check(file.drainFor(name))
 			case step == "remove":
 				check(s.part.Close())
 				check(file.Remove(context.Background(), name))
@@ -100,29 +101,88 @@ func TestLogHoldsWhatIsNotFoldedThroughCrashes(test *testing.T) {
 	})
 }
 
-func TestLogEndsAtATornOrForeignFrame(t *testing.T) {
+// twoRecords returns an open store with two records in its log, and the log file's content.
+func twoRecords(t *testing.T) (path string, log []byte) {
 	file, path := open(t)
-	defer file.Close()
+	t.Cleanup(func() { file.Close() })
 	part := must(file.Open(t.Context(), "a"))
 	check(part.Append([]byte("first")))
 	check(part.Append([]byte("second")))
-	log := must(os.ReadFile(LogPath(path)))
-	second := bytes.Index(log, []byte("second"))
-	for name, left := range map[string][]byte{
-		"cut short":     log[:second+2],
-		"in its header": log[:second-5],
-		"half written":  bytes.Replace(log, []byte("second"), []byte("sec\x00\x00\x00"), 1),
-	} {
-		crashed := copyOf(path, t.TempDir())
-		check(os.WriteFile(LogPath(crashed), left, 0o600))
-		if got := logOf(crashed, "a"); !slices.Equal(got, []string{"first"}) {
-			t.Errorf("%s: got %q", name, got)
+	return path, must(os.ReadFile(LogPath(path)))
+}
+
+func TestTornLastFrameIsDropped(t *testing.T) {
+	path, log := twoRecords(t)
+	end := bytes.Index(log, []byte("second")) + len("second")
+	for torn := bytes.Index(log, []byte("first")) + len("first"); torn < end; torn++ {
+		for _, left := range [][]byte{log[:torn], slices.Concat(log[:torn], make([]byte, 100))} {
+			crashed := copyOf(path, t.TempDir())
+			check(os.WriteFile(LogPath(crashed), left, 0o600))
+			if got := logOf(crashed, "a"); !slices.Equal(got, []string{"first"}) {
+				t.Errorf("torn at %d: got %q", torn, got)
+			}
 		}
 	}
+}
+
+func TestDamageBeforeTheLastFrameIsNamedAndLeftAlone(t *testing.T) {
+	path, log := twoRecords(t)
+	for at := markSize; at < bytes.Index(log, []byte("first"))+len("first"); at++ {
+		crashed, broken := copyOf(path, t.TempDir()), bytes.Clone(log[:200])
+		broken[at] ^= 0x10
+		check(os.WriteFile(LogPath(crashed), broken, 0o600))
+		if _, err := Open(crashed); err == nil || !strings.Contains(err.Error(), "damaged (zapflow.db-log is broken") {
+			t.Fatalf("byte %d: got %v", at, err)
+		}
+		if !bytes.Equal(must(os.ReadFile(LogPath(crashed))), broken) || !bytes.Equal(must(os.ReadFile(crashed)), must(os.ReadFile(path))) {
+			t.Fatalf("byte %d: a file was changed", at)
+		}
+	}
+}
+
+func TestCrashedStoreNeedsItsOwnLog(t *testing.T) {
+	path, _ := twoRecords(t)
+	_, foreign := twoRecords(t)
 	crashed := copyOf(path, t.TempDir())
+	for _, spoil := range []func() error{
+		func() error { return os.Remove(LogPath(crashed)) },
+		func() error { return os.WriteFile(LogPath(crashed), foreign, 0o600) },
+	} {
+		check(spoil())
+		if _, err := Open(crashed); err == nil || !strings.Contains(err.Error(), "missing or from another copy") {
+			t.Fatalf("got %v", err)
+		}
+	}
+	check(os.WriteFile(LogPath(crashed), []byte("lost\n"), 0o600))
+	if got := logOf(crashed, "a"); got != nil {
+		t.Errorf("after giving the log up, got %q", got)
+	}
+
+	crashed = copyOf(path, t.TempDir())
 	check(os.Remove(crashed))
 	if got := logOf(crashed, "a"); got != nil {
 		t.Errorf("a new store took %q from an old log", got)
+	}
+}
+
+func TestLogGoesOnAfterAFailedWrite(t *testing.T) {
+	file, path := open(t)
+	defer file.Close()
+	a, b := must(file.Open(t.Context(), "a")), must(file.Open(t.Context(), "b"))
+	check(a.Append([]byte("before")))
+	writable, readOnly := file.log.file, must(os.Open(LogPath(path)))
+	defer readOnly.Close()
+	file.log.file = readOnly
+	for range 2 { // the second fails as it starts a new round
+		if b.Append([]byte("refused")) == nil {
+			t.Fatal("the write did not fail")
+		}
+	}
+	file.log.file = writable
+	check(a.Append([]byte("after")))
+	crashed := copyOf(path, t.TempDir())
+	if got, other := logOf(crashed, "a"), logOf(crashed, "b"); !slices.Equal(got, []string{"before", "after"}) || other != nil {
+		t.Errorf("got %q and %q", got, other)
 	}
 }
 

@@ -2,8 +2,11 @@ package bolt
 
 import (
 	"bufio"
+	"bytes"
+	"crypto/rand"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"os"
@@ -15,67 +18,78 @@ import (
 // logFile is where records are appended. That takes one write and one sync, where a commit of bbolt takes two syncs
 // and a list of all free pages, and it need not wait for a fold.
 //
-// A frame is a checksum, the length of the rest, the record's number, the length of the partition's name, the name and
-// the record. Each checksum continues the one before, and the first a random seed that the store file keeps. So the log
-// ends at the first frame that is torn, left from an earlier round, or another store's.
+// The file is written over in rounds, each with a random mark. It holds the mark, and then a frame for each sync: the
+// mark again, a checksum, a length, and entries. A frame is written only once the one before is synced, so only the last
+// can be torn.
 type logFile struct {
 	file      *os.File
-	seed, sum uint32
+	round     []byte
 	end, size int64
 }
 
 const (
-	frameHeader = 4 + 4 + 8 + 2
-	// logStep is how much the file grows at a time. A sync within its size writes no metadata, and is twice as fast.
+	markSize    = 8
+	frameHeader = markSize + 4 + 4
+	entryHeader = 8 + 4 + 4 // the number, and the lengths of the name and the record
+	// logStep is how much the file grows at a time. A sync within its size has no metadata to write.
 	logStep = 1 << 20
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-type frame struct {
+type entry struct {
 	partition string
 	number    uint64
 	record    []byte
 }
 
-func openLogFile(path string, seed uint32) (*logFile, error) {
+// openLogFile takes the file as it was left, or makes an empty one.
+func openLogFile(path string) (*logFile, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	info, err := file.Stat()
-	if err == nil {
-		err = syncFolder(filepath.Dir(path))
+	l := &logFile{file: file}
+	if l.round, err = io.ReadAll(io.LimitReader(file, markSize)); err == nil {
+		l.size, err = file.Seek(0, io.SeekEnd)
 	}
-	if err != nil {
+	if err = errors.Join(err, syncFolder(filepath.Dir(path))); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &logFile{file: file, seed: seed, end: info.Size(), size: info.Size()}, nil
+	l.end = l.size
+	return l, nil
 }
 
-// restart empties the log, once the store file has the new seed.
-func (l *logFile) restart(seed uint32) { l.seed, l.sum, l.end = seed, seed, 0 }
+// startRound empties the log.
+func (l *logFile) startRound() error {
+	l.round, l.end = make([]byte, markSize), 0
+	rand.Read(l.round)
+	return l.write(l.round)
+}
 
-func (l *logFile) append(frames []frame) error {
-	size := 0
-	for _, f := range frames {
-		size += frameHeader + len(f.partition) + len(f.record)
+func (l *logFile) append(entries []entry) error {
+	size := frameHeader
+	for _, e := range entries {
+		size += entryHeader + len(e.partition) + len(e.record)
 	}
-	written := size
-	if end := l.end + int64(size); end > l.size {
-		written += int(logStep - end%logStep)
+	frame := make([]byte, frameHeader, size)
+	for _, e := range entries {
+		frame = binary.BigEndian.AppendUint64(frame, e.number)
+		frame = binary.BigEndian.AppendUint32(frame, uint32(len(e.partition)))
+		frame = binary.BigEndian.AppendUint32(frame, uint32(len(e.record)))
+		frame = append(append(frame, e.partition...), e.record...)
 	}
-	data, sum := make([]byte, written), l.sum
-	rest := data
-	for _, f := range frames {
-		length := frameHeader + len(f.partition) + len(f.record)
-		binary.BigEndian.PutUint32(rest[4:], uint32(length-frameHeader))
-		binary.BigEndian.PutUint64(rest[8:], f.number)
-		binary.BigEndian.PutUint16(rest[16:], uint16(len(f.partition)))
-		copy(rest[frameHeader+copy(rest[frameHeader:], f.partition):], f.record)
-		sum = crc32.Update(sum, castagnoli, rest[4:length])
-		binary.BigEndian.PutUint32(rest, sum)
-		rest = rest[length:]
+	copy(frame, l.round)
+	binary.BigEndian.PutUint32(frame[markSize:], crc32.Checksum(frame[frameHeader:], castagnoli))
+	binary.BigEndian.PutUint32(frame[markSize+4:], uint32(size-frameHeader))
+	return l.write(frame)
+}
+
+func (l *logFile) write(data []byte) error {
+	end, size := l.end+int64(len(data)), l.size
+	if end > size {
+		size = end + logStep - end%logStep
+		data = slices.Concat(data, make([]byte, size-end))
 	}
 	if _, err := l.file.WriteAt(data, l.end); err != nil {
 		return err
@@ -83,35 +97,50 @@ func (l *logFile) append(frames []frame) error {
 	if err := syncData(l.file); err != nil {
 		return err
 	}
-	l.sum, l.end, l.size = sum, l.end+int64(size), max(l.size, l.end+int64(written))
+	l.end, l.size = end, size
 	return nil
 }
 
-// read shows each frame to visit, which must copy a record that it keeps. It returns how far the frames reach.
-func (l *logFile) read(visit func(frame) error) (end int64, err error) {
-	reader := bufio.NewReaderSize(io.NewSectionReader(l.file, 0, l.end), 64<<10)
+// read shows each entry to visit, which must copy a record that it keeps. After a crash, the last frame may be torn.
+func (l *logFile) read(crashed bool, visit func(entry) error) error {
+	at := int64(markSize)
+	reader := bufio.NewReaderSize(io.NewSectionReader(l.file, at, l.end-at), 64<<10)
 	var header [frameHeader]byte
-	var body []byte
-	for sum := l.seed; l.end-end >= frameHeader; end += frameHeader + int64(len(body)) {
+	for body := []byte(nil); l.end-at >= frameHeader; at += frameHeader + int64(len(body)) {
 		if _, err := io.ReadFull(reader, header[:]); err != nil {
-			return end, err
+			return err
 		}
-		length, nameLength := int64(binary.BigEndian.Uint32(header[4:])), int64(binary.BigEndian.Uint16(header[16:]))
-		if length == 0 || length > l.end-end-frameHeader || nameLength > length {
+		length := int64(binary.BigEndian.Uint32(header[markSize+4:]))
+		if !bytes.HasPrefix(header[:], l.round) || length == 0 || length > l.end-at-frameHeader {
 			break
 		}
 		body = slices.Grow(body[:0], int(length))[:length]
 		if _, err := io.ReadFull(reader, body); err != nil {
-			return end, err
+			return err
 		}
-		if sum = crc32.Update(crc32.Update(sum, castagnoli, header[4:]), castagnoli, body); sum != binary.BigEndian.Uint32(header[:]) {
+		if crc32.Checksum(body, castagnoli) != binary.BigEndian.Uint32(header[markSize:]) {
 			break
 		}
-		if err := visit(frame{string(body[:nameLength]), binary.BigEndian.Uint64(header[8:]), body[nameLength:]}); err != nil {
-			return end, err
+		for rest := body; len(rest) > 0; {
+			nameEnd := entryHeader + binary.BigEndian.Uint32(rest[8:])
+			end := nameEnd + binary.BigEndian.Uint32(rest[12:])
+			if err := visit(entry{string(rest[entryHeader:nameEnd]), binary.BigEndian.Uint64(rest), rest[nameEnd:end]}); err != nil {
+				return err
+			}
+			rest = rest[end:]
 		}
 	}
-	return end, nil
+	if at == l.end {
+		return nil
+	}
+	rest := make([]byte, l.end-at)
+	if _, err := l.file.ReadAt(rest, at); err != nil {
+		return err
+	}
+	if !crashed || bytes.Contains(rest[1:], l.round) {
+		return damaged(fmt.Sprintf("%s is broken at byte %d", filepath.Base(l.file.Name()), at))
+	}
+	return nil
 }
 
 // syncFolder makes the name of a new file last. Windows has no such call, and needs none.

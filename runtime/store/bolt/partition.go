@@ -84,7 +84,7 @@ func (p *partition) Log() (records [][]byte, err error) {
 
 func (p *partition) Append(record []byte) error {
 	p.last++
-	return p.file.appends.do(frame{p.name, p.last, record})
+	return p.file.appends.do(entry{p.name, p.last, record})
 }
 
 func (p *partition) Fold(ops []store.Op) error { return p.fold(ops, p.last) }

@@ -5,3 +5,6 @@ package bolt
 import "os"
 
 func syncData(file *os.File) error { return file.Sync() }
+
+// Unmap does something only on Linux.
+func (f *File) Unmap() {}

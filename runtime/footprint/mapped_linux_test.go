@@ -1,0 +1,11 @@
+package footprint
+
+import "testing"
+
+func TestProgramIsUnmappedAndRunsOn(t *testing.T) {
+	before := mappedBytes()
+	unmapProgram()
+	if after := mappedBytes(); after <= 0 || after >= before {
+		t.Fatalf("%d bytes were mapped, and now %d are", before, after)
+	}
+}

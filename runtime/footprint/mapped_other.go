@@ -1,0 +1,7 @@
+//go:build !linux
+
+package footprint
+
+func mappedBytes() int { return 0 }
+
+func unmapProgram() {}
