@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build run dev demo test lint bench clean
+.PHONY: build run dev demo test lint typecheck bench clean
 
 build: ## bin/zapflow
 	go build -o bin/zapflow ./cmd/zapflow
@@ -24,6 +24,13 @@ test: ## every test; never from the cache, which cannot see into the binary that
 lint: $(LINT) ## golangci-lint and go vet, tests included
 	$(LINT) run --allow-parallel-runners ./...
 	go vet ./...
+
+typecheck: node_modules/.package-lock.json ## the TypeScript and the JSDoc-typed JavaScript; it needs npm
+	npx tsc --noEmit
+	npx tsc --noEmit -p examples/ordering
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

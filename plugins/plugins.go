@@ -5,15 +5,20 @@ package plugins
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"weak"
 
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/plugins/js"
+	"github.com/zapflow/zapflow/plugins/native"
 	"github.com/zapflow/zapflow/plugins/session"
+	"github.com/zapflow/zapflow/plugins/wasm"
 	"github.com/zapflow/zapflow/plugins/worker"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -21,7 +26,7 @@ import (
 // ServeWorker never returns in a process that was started as a worker. Call it first in main.
 func ServeWorker() {
 	if len(os.Args) == 2 && os.Args[1] == worker.Argument {
-		worker.Serve(map[string]worker.Loader{flows.KindScript: js.Load})
+		worker.Serve(map[string]worker.Loader{flows.KindScript: js.Load, flows.KindWASM: wasm.Load})
 		os.Exit(0)
 	}
 }
@@ -30,6 +35,7 @@ func ServeWorker() {
 // any longer is let go.
 type Host struct {
 	// Cache is the folder for compiled modules and the copies of programs. It is made when one is needed.
+	// The default is in the user's cache.
 	Cache string
 	// Printed hears each line that a plugin's process prints.
 	Printed func(plugin, line string)
@@ -37,8 +43,17 @@ type Host struct {
 	steps  []string
 	inline *session.Pool
 
-	mu     sync.Mutex
-	opened map[string]weak.Pointer[opened]
+	mu        sync.Mutex
+	opened    map[identity]weak.Pointer[opened]
+	temporary bool // the cache goes with the host
+}
+
+const hashBytes = 16
+
+// identity is what two uses of a plugin must have in common to share its processes.
+type identity struct {
+	folder, name, kind, hash string
+	memory                   int64
 }
 
 // opened is held only by the steps that are made from it, so the garbage collector knows when it is not needed.
@@ -49,7 +64,7 @@ type opened struct {
 
 // NewHost returns a host whose plugins can call these steps, and the js step. It starts nothing.
 func NewHost(builtIns []*sdk.Step) (*Host, *sdk.Step) {
-	h := &Host{opened: map[string]weak.Pointer[opened]{}, Printed: func(string, string) {}}
+	h := &Host{opened: map[identity]weak.Pointer[opened]{}, Printed: func(string, string) {}}
 	for _, step := range builtIns {
 		if step.Callable() {
 			h.steps = append(h.steps, step.Name)
@@ -68,8 +83,14 @@ func Build(plugin flows.Plugin, absPath string) (code []byte, watch []string, er
 	if plugin.Kind() == flows.KindScript {
 		return js.Build(plugin, absPath)
 	}
+	if plugin.Kind() == flows.KindNative && runtime.GOOS == "windows" && filepath.Ext(absPath) == "" {
+		absPath += ".exe"
+	}
 	code, err = os.ReadFile(absPath)
-	return code, nil, err
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no file %s; has it been built?", plugin.Path)
+	}
+	return code, []string{absPath}, err
 }
 
 // Open is flows.Options.OpenPlugin for a configuration in this folder.
@@ -88,15 +109,14 @@ func (h *Host) Open(folder string, plugin flows.Plugin, code []byte) (*sdk.Step,
 
 func (h *Host) open(folder string, plugin flows.Plugin, code []byte) (*opened, error) {
 	sum := sha256.Sum256(code)
-	hash := hex.EncodeToString(sum[:16])
-	key := fmt.Sprintf("%q %q %s %d %s", folder, plugin.Name, plugin.Kind(), plugin.MemoryBytes, hash)
+	key := identity{folder, plugin.Name, plugin.Kind(), hex.EncodeToString(sum[:hashBytes]), plugin.MemoryBytes}
 	h.mu.Lock()
 	known := h.opened[key].Value()
 	h.mu.Unlock()
 	if known != nil {
 		return known, nil
 	}
-	pool, err := h.newPool(folder, plugin, code, hash)
+	pool, err := h.newPool(folder, plugin, code, key.hash)
 	if err != nil {
 		return nil, err
 	}
@@ -116,12 +136,23 @@ func (h *Host) open(folder string, plugin flows.Plugin, code []byte) (*opened, e
 	return o, nil
 }
 
-func (h *Host) newPool(folder string, plugin flows.Plugin, code []byte, hash string) (*session.Pool, error) {
+func (h *Host) newPool(folder string, plugin flows.Plugin, code []byte, hash string) (_ *session.Pool, err error) {
 	setup := worker.Setup{Kind: plugin.Kind(), Memory: plugin.MemoryBytes, Steps: h.steps}
+	if setup.Kind != flows.KindScript {
+		if setup.Cache, err = h.cacheEntry(hash); err != nil {
+			return nil, err
+		}
+	}
+	if setup.Kind == flows.KindNative {
+		return native.NewPool(native.Program{
+			Code: code, Path: filepath.Join(setup.Cache, filepath.Base(plugin.Path)), Folder: folder,
+			Memory: setup.Memory, Printed: h.printer(plugin.Name),
+		}), nil
+	}
 	return worker.NewPool(setup, code, h.printer(plugin.Name)), nil
 }
 
-func (h *Host) forget(key string) {
+func (h *Host) forget(key identity) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.opened[key].Value() == nil {
@@ -138,5 +169,8 @@ func (h *Host) Close() {
 		if o := pointer.Value(); o != nil {
 			o.pool.Close()
 		}
+	}
+	if h.temporary {
+		_ = os.RemoveAll(h.Cache)
 	}
 }

@@ -2,12 +2,15 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/plugins"
 	"github.com/zapflow/zapflow/plugins/builtin"
+	"github.com/zapflow/zapflow/runtime/registry"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -15,6 +18,8 @@ import (
 type language struct {
 	steps   []*sdk.Step
 	plugins *plugins.Host
+	// declared knows the secrets to hide in what plugins print.
+	declared atomic.Pointer[registry.Registry]
 }
 
 // newLanguage's steps make their requests through clients, which may be nil when none will run.
@@ -39,13 +44,38 @@ func (l *language) options(configPath string) (flows.Options, error) {
 	}, err
 }
 
-// loadConfig checks the config at a path, and leaves no process running.
-func loadConfig(configPath string) (*flows.Config, error) {
-	l := newLanguage(nil)
-	defer l.close()
+func (l *language) load(configPath string) (*flows.Config, error) {
 	options, err := l.options(configPath)
 	if err != nil {
 		return nil, err
 	}
 	return flows.Load(configPath, options)
+}
+
+// loadConfig checks the config at a path, and leaves no process running.
+func loadConfig(configPath string) (*flows.Config, error) {
+	l := newLanguage(nil)
+	defer l.close()
+	return l.load(configPath)
+}
+
+// forService keeps compiled plugins in the data directory, and puts what they print in the log.
+func (l *language) forService(dataDir string, log *slog.Logger) {
+	l.plugins.Cache = filepath.Join(dataDir, "plugins")
+	l.plugins.Printed = func(plugin, line string) {
+		if declared := l.declared.Load(); declared != nil && declared.Snapshot() != nil {
+			line = declared.Snapshot().Config.Redact(line)
+		}
+		log.Info("a plugin printed", "plugin", plugin, "text", line)
+	}
+}
+
+// checkFirstStart leaves no data directory behind when the config has a mistake.
+func (l *language) checkFirstStart(configPath, dataDir string) error {
+	_, absent := os.Stat(dataDir)
+	_, err := l.load(configPath)
+	if err != nil && absent != nil {
+		_, _ = os.RemoveAll(l.plugins.Cache), os.Remove(dataDir)
+	}
+	return err
 }

@@ -50,7 +50,7 @@ func rootCommand() *cobra.Command {
 			"The flags of run can also be set in the environment, or in a .env beside the config: --data is ZAPFLOW_DATA.",
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return flagsFromEnv(command) },
 	}
-	root.AddCommand(runCommand(), devCommand(), simCommand(), migrateCommand(), checkCommand(), testCommand(), schemaCommand(), listenCommand())
+	root.AddCommand(runCommand(), devCommand(), simCommand(), migrateCommand(), checkCommand(), testCommand(), schemaCommand(), typesCommand(), newCommand(), listenCommand())
 	return root
 }
 

@@ -14,6 +14,7 @@ import (
 const (
 	maxLine        = 2 << 10
 	linesPerSecond = 200
+	lastWordsFor   = 2 * time.Second // an older line was about another run
 )
 
 // Output takes what a plugin's process prints. It passes the lines on, and keeps the one that explains a crash.
@@ -23,6 +24,7 @@ type Output struct {
 	mu      sync.Mutex
 	partial []byte
 	fatal   string
+	fatalAt time.Time
 	second  time.Time
 	lines   int
 }
@@ -42,7 +44,7 @@ func (o *Output) Write(data []byte) (int, error) {
 
 func (o *Output) line(text string) {
 	if strings.HasPrefix(text, "panic: ") || strings.HasPrefix(text, "fatal error: ") {
-		o.fatal = text
+		o.fatal, o.fatalAt = text, time.Now()
 	}
 	if text == "" || o.Line == nil {
 		return
@@ -62,7 +64,7 @@ func (o *Output) line(text string) {
 func (o *Output) Explain(err error) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.fatal == "" {
+	if time.Since(o.fatalAt) > lastWordsFor {
 		return err
 	}
 	return fmt.Errorf("%w: %s", err, o.fatal)

@@ -1,0 +1,672 @@
+// What a zapflow script can use. `zapflow types` writes this file.
+
+interface Event {
+  /** Unique within the instance. */
+  id?: string
+  /** Such as message.received or custom.NAME. */
+  type: string
+  /** The name of the instance. */
+  instance?: string
+  /** When it happened. */
+  time?: string
+  /** Where it happened. */
+  chat?: Chat
+  /** Who caused it, when that was someone else. */
+  sender?: Sender
+  /** The message that it is about. */
+  message?: Message
+  /** Whatever else this type of event carries. */
+  data?: Record<string, any>
+  /** A question or an earlier flow has taken this message. */
+  handled?: boolean
+}
+
+interface Chat {
+  /** The phone form when the phone is known, else the LID; never with a device. */
+  id?: string
+  /** The kind of chat. */
+  type?: "direct" | "group" | "status" | "broadcast" | "newsletter"
+  /** Digits, as registered on WhatsApp. Only in a direct chat whose phone is not hidden. */
+  phone?: string
+  /** The person's LID, in a direct chat. */
+  lid?: string
+  /** The group's name. */
+  name?: string
+  /** The group's members. */
+  members?: Array<{
+    /** The phone form when the phone is known, else the LID. */
+    id: string
+    /** Digits, unless hidden. */
+    phone?: string
+    /** Absent for an ordinary member. */
+    role?: "admin" | "superadmin"
+  }>
+  /** The media id of the chat's photo, when it is cached. */
+  photo_id?: string
+}
+
+interface Sender {
+  /** The phone form when the phone is known, else the LID; never with a device. */
+  id?: string
+  /** Digits, as registered on WhatsApp, unless hidden. */
+  phone?: string
+  /** The person's LID. */
+  lid?: string
+  /** The profile name that the person chose. */
+  name?: string
+  /** The name that WhatsApp verified, for a business. */
+  business_name?: string
+  /** The person is an admin of this group. */
+  admin?: boolean
+  /** The media id of the person's photo, when it is cached. */
+  photo_id?: string
+}
+
+interface Message {
+  /** WhatsApp's id of the message. */
+  id?: string
+  /** A ULID of our own, the same in every event about this message. */
+  uid?: string
+  /** What it holds. */
+  type?: "text" | "image" | "video" | "audio" | "document" | "sticker" | "location" | "contact" | "reaction" | "poll" | "interactive" | "button_reply" | "unsupported"
+  /** WhatsApp's own name for the content, such as stickerMessage. Absent for text. */
+  kind?: string
+  /** The text, or the caption. */
+  text?: string
+  /** Our own number wrote it. */
+  from_me?: boolean
+  /** Where a message of our own came from. */
+  origin?: "phone" | "api" | "flow"
+  /** The id of the message that this one answers. */
+  quoted_id?: string
+  /** The ids of the people it mentions. */
+  mentions?: Array<string>
+  /** The links in its text. */
+  links?: Array<string>
+  /** It was forwarded. */
+  forwarded?: boolean
+  /** It may be viewed only once. */
+  view_once?: boolean
+  /** The ad whose click began it. */
+  ad?: {
+    /** The ad's id. */
+    id?: string
+    /** Its headline. */
+    title?: string
+    /** Its body. */
+    text?: string
+    /** Where it was shown. */
+    url?: string
+    /** Meta's id of the click, for attribution. */
+    click_id?: string
+  }
+  /** For an image, video, audio, document or sticker. */
+  media?: {
+    /** Fetch the file at /v1/media/{id}. */
+    id?: string
+    /** As the sender gave it. */
+    mime_type?: string
+    /** Bytes, as the sender gave it. */
+    size?: number
+    /** A document's name. */
+    file_name?: string
+    /** Seconds, for audio and video. */
+    duration?: number
+    /** Pixels. */
+    width?: number
+    /** Pixels. */
+    height?: number
+    /** For audio: a recorded voice note, not a file. */
+    voice?: boolean
+  }
+  /** For a location. */
+  location?: {
+    /** Degrees. */
+    latitude: number
+    /** Degrees. */
+    longitude: number
+    /** The name of the place. */
+    name?: string
+    /** Its address. */
+    address?: string
+  }
+  /** For a contact card. */
+  contact?: {
+    /** The name on the card. */
+    name?: string
+    /** When sending: the phone to make a card from, in place of a vcard. */
+    phone?: string
+    /** The whole card. */
+    vcard?: string
+  }
+  /** For a reaction. */
+  reaction?: {
+    /** The message that is reacted to. */
+    message_id: string
+    /** Absent when the reaction is removed. */
+    emoji?: string
+  }
+  /** For a poll. */
+  poll?: {
+    /** The question. */
+    question: string
+    /** The options, in order. */
+    options: Array<string>
+    /** How many options a person may choose; absent for any number. */
+    selectable_count?: number
+  }
+  /** For an answer to buttons or a list. */
+  button_reply?: {
+    /** The id that the sender gave the option. */
+    id?: string
+    /** The option's text. */
+    text?: string
+  }
+}
+
+interface Attachment {
+  /** How WhatsApp shows it. */
+  type: "image" | "video" | "audio" | "voice" | "document" | "sticker"
+  /** Where to download it. */
+  url?: string
+  /** The id of media that this instance has. */
+  id?: string
+  /** Its bytes. */
+  base64?: string
+  /** A document's name. */
+  file_name?: string
+  /** Found from its bytes when absent. */
+  mime_type?: string
+}
+
+interface Content {
+  /** The text, the caption of media, or the body above buttons, a list or a carousel. */
+  text?: string
+  /** A file. */
+  media?: Attachment
+  /** A place. */
+  location?: {
+    /** Degrees. */
+    latitude: number
+    /** Degrees. */
+    longitude: number
+    /** The name of the place. */
+    name?: string
+    /** Its address. */
+    address?: string
+  }
+  /** A contact card. */
+  contact?: {
+    /** The name on the card. */
+    name?: string
+    /** When sending: the phone to make a card from, in place of a vcard. */
+    phone?: string
+    /** The whole card. */
+    vcard?: string
+  }
+  /** A poll. */
+  poll?: {
+    /** The question. */
+    question: string
+    /** The options, in order. */
+    options: Array<string>
+    /** How many options a person may choose; absent for any number. */
+    selectable_count?: number
+  }
+  /** An emoji on a message. */
+  reaction?: {
+    /** The message that is reacted to. */
+    message_id: string
+    /** Absent when the reaction is removed. */
+    emoji?: string
+  }
+  /** Up to three reply buttons. Experimental: many phones do not show them. */
+  buttons?: Array<{
+    /** Comes back in button_reply.id. */
+    id: string
+    /** The label. */
+    text: string
+  }>
+  /** A menu. Experimental. */
+  list?: {
+    /** The label of the button that opens it. */
+    button: string
+    /** A heading. */
+    title?: string
+    /** Groups of rows. */
+    sections: Array<{
+      /** A heading. */
+      title?: string
+      /** The options. */
+      rows: Array<{
+        /** Comes back in button_reply.id. */
+        id: string
+        /** The label. */
+        text: string
+        /** A second line. */
+        description?: string
+      }>
+    }>
+  }
+  /** Cards side by side. Experimental. */
+  carousel?: Array<{
+    /** The card's body. */
+    text: string
+    /** An image or a video above it. */
+    media?: Attachment
+    /** Reply buttons under it. */
+    buttons?: Array<{
+      /** Comes back in button_reply.id. */
+      id: string
+      /** The label. */
+      text: string
+    }>
+  }>
+  /** The id of the message to answer. */
+  quoted_id?: string
+  /** Phones or ids of the people to mention. */
+  mentions?: Array<string>
+  /** Fail the message if it has not left within this time, such as 10m. */
+  expires?: string
+  /** A label for sends that yield to all others and can be cancelled together. */
+  batch?: string
+}
+
+interface Zap {
+  /** This chat's state. */
+  readonly state: Store
+  /** The instance's state. It needs the grant set_global. */
+  readonly global: Store
+  /** The run's message, or all of them after a debounce. */
+  readonly messages: Message[]
+  /** Queues the event for an endpoint, in that endpoint's format. After a debounce it queues each message. */
+  webhook(args?: string | {
+    /** The endpoint. Without it, every endpoint that subscribes to the event. */
+    to?: string
+    /** A changed copy of the event to deliver in its place, such as a redactor's result. */
+    event?: Record<string, any>
+    /** A JSON body of your own, for the endpoint in to. */
+    body?: any
+  }): Promise<{
+    /** How many deliveries were queued. */
+    queued: number
+  }>
+  /** Makes sender.photo_id and chat.photo_id current for the steps after it. It waits 2 s at most, and never fails the run. */
+  cache_photo(): Promise<void>
+  /** Turns the audio in messages into words, puts them in this run's message.text, and raises message.transcribed. It takes files up to 25 MB. */
+  transcribe(args?: {
+    /** The ISO 639-1 code of what is spoken, such as pt. Without it, the model tells. */
+    language?: string
+    /** Names and terms that the model should expect. */
+    prompt?: string
+    /** openai.transcribe_model when absent, which is whisper-1. */
+    model?: string
+    /** A message to transcribe instead of the run's own, such as steps.ask.message. */
+    message?: Record<string, any>
+  }): Promise<{
+    /** The words. The text of a message that is not audio passes through. */
+    text: string
+    /** An ISO 639-1 code. */
+    language: string
+    /** The length of the audio. */
+    duration_seconds: number
+    /** That length at openai.cents_per_minute, to four places. */
+    cost_cents: number
+  }>
+  /** Queues a message to this chat. Status posts, channel posts and old messages get none, and the run goes on. If the message was already handled, or a person has taken over, the run ends instead. */
+  reply(args?: string | Content): Promise<{
+    /** The id of the queued message. */
+    id?: string
+    /** Why nothing was sent, as for a status post or an old message. */
+    skipped?: string
+  }>
+  /** Queues a message to any chat. */
+  send(args: {
+    /** A chat id, or a phone as people type it. */
+    to: string
+    /** The text, the caption of media, or the body above buttons, a list or a carousel. */
+    text?: string
+    /** A file. */
+    media?: Attachment
+    /** A place. */
+    location?: {
+      /** Degrees. */
+      latitude: number
+      /** Degrees. */
+      longitude: number
+      /** The name of the place. */
+      name?: string
+      /** Its address. */
+      address?: string
+    }
+    /** A contact card. */
+    contact?: {
+      /** The name on the card. */
+      name?: string
+      /** When sending: the phone to make a card from, in place of a vcard. */
+      phone?: string
+      /** The whole card. */
+      vcard?: string
+    }
+    /** A poll. */
+    poll?: {
+      /** The question. */
+      question: string
+      /** The options, in order. */
+      options: Array<string>
+      /** How many options a person may choose; absent for any number. */
+      selectable_count?: number
+    }
+    /** An emoji on a message. */
+    reaction?: {
+      /** The message that is reacted to. */
+      message_id: string
+      /** Absent when the reaction is removed. */
+      emoji?: string
+    }
+    /** Up to three reply buttons. Experimental: many phones do not show them. */
+    buttons?: Array<{
+      /** Comes back in button_reply.id. */
+      id: string
+      /** The label. */
+      text: string
+    }>
+    /** A menu. Experimental. */
+    list?: {
+      /** The label of the button that opens it. */
+      button: string
+      /** A heading. */
+      title?: string
+      /** Groups of rows. */
+      sections: Array<{
+        /** A heading. */
+        title?: string
+        /** The options. */
+        rows: Array<{
+          /** Comes back in button_reply.id. */
+          id: string
+          /** The label. */
+          text: string
+          /** A second line. */
+          description?: string
+        }>
+      }>
+    }
+    /** Cards side by side. Experimental. */
+    carousel?: Array<{
+      /** The card's body. */
+      text: string
+      /** An image or a video above it. */
+      media?: Attachment
+      /** Reply buttons under it. */
+      buttons?: Array<{
+        /** Comes back in button_reply.id. */
+        id: string
+        /** The label. */
+        text: string
+      }>
+    }>
+    /** The id of the message to answer. */
+    quoted_id?: string
+    /** Phones or ids of the people to mention. */
+    mentions?: Array<string>
+    /** Fail the message if it has not left within this time, such as 10m. */
+    expires?: string
+    /** A label for sends that yield to all others and can be cancelled together. */
+    batch?: string
+  }): Promise<{
+    /** The id of the queued message. */
+    id?: string
+    /** Why nothing was sent, as for a status post or an old message. */
+    skipped?: string
+  }>
+  /** Reacts to the current message. */
+  react(args: string | {
+    /** The emoji; empty takes our reaction back. */
+    emoji: string
+  }): Promise<{
+    /** The id of the queued message. */
+    id?: string
+    /** Why nothing was sent, as for a status post or an old message. */
+    skipped?: string
+  }>
+  /** Shows the sender that the current message was read. */
+  mark_read(): Promise<void>
+  /** Shows the chat that the number is typing, until its next message. */
+  typing(): Promise<void>
+  /** Deletes the current message for everyone: our own, or anyone's in a group where the number is an admin. */
+  delete(): Promise<void>
+  /** Sends a question and waits for that person's next message, through restarts. A person has one open question at a time. */
+  ask(args: string | {
+    /** The question. */
+    text: string
+    /** The answers that count. They go out as a numbered list, and match by number or by text, whatever the case and accents. */
+    options?: Array<string>
+    /** What to say to an answer that does not count. Without it, the question is asked again. */
+    invalid?: string
+    /** How many answers to hear before giving up. */
+    tries?: number
+    /** How long to wait for each answer, from when the question is sent. 24h when absent. */
+    timeout?: string
+    /** A file to send, with the question as its caption. */
+    media?: Attachment
+    /** As for send: the question yields to all other messages. */
+    batch?: string
+  }): Promise<{
+    /** The text of the last answer. */
+    text: string
+    /** The option that it matched, as the flow wrote it. */
+    option: string
+    /** The last answer, whole. */
+    message?: Message
+    /** No answer came in time. */
+    timed_out: boolean
+    /** Every try was used on answers that did not count. */
+    invalid: boolean
+  }>
+  /** Parks the run on a stored timer. The chat goes on meanwhile. */
+  wait(args: string | {
+    /** For how long, such as 30m or 2d. */
+    duration: string
+  }): Promise<void>
+  /** Writes keys of this chat's state, and leaves the others. null deletes a key. */
+  set(args: Record<string, unknown>): Promise<void>
+  /** Writes keys of the instance's global, which all its chats share. null deletes a key. */
+  set_global(args: Record<string, unknown>): Promise<void>
+  /** Makes a request, at least once. No connection, a timeout (30s), 408, 429 and 5xx are tried again. Any status from 400 up fails the step, unless accept lists it. */
+  http(args: string | {
+    /** The address. What an expression puts in it is escaped. A host that comes from an expression may not be private. */
+    url: string
+    /** GET when absent, or POST when there is a body. */
+    method?: string
+    /** Added to the address. */
+    query?: Record<string, string>
+    /** A line break or other control character in a value is percent-encoded. */
+    headers?: Record<string, string>
+    /** A body to send as JSON. */
+    json?: any
+    /** A body to send as a form. */
+    form?: Record<string, string>
+    /** A body to send as text. If it is written as JSON, what an expression puts between its quotes is escaped. */
+    body?: string
+    /** Statuses from 400 up that are results and not failures, such as 404, 4xx or any. */
+    accept?: Array<string>
+    /** Give the body as text even when it is JSON. */
+    raw?: boolean
+  }): Promise<{
+    /** The status code. */
+    status: number
+    /** With names in lower case. */
+    headers: Record<string, string>
+    /** Parsed when it is JSON, else text. */
+    body: any
+  }>
+  /** Asks a language model. Each answer and each tool's steps are recorded, so a restart repeats neither. */
+  llm(args?: string | {
+    /** What to answer. Without it, the message. */
+    prompt?: string
+    /** Standing instructions. */
+    system?: string
+    /** How much of the chat to show, both sides and with transcripts: a count of messages, or a duration such as 2h. At most 500 messages. */
+    history?: string
+    /** true shows the images in the run's messages. A list shows these media ids or URLs. */
+    images?: any
+    /** openai.model when absent, or else gpt-4o-mini. */
+    model?: string
+    /** A JSON Schema that the answer must fit. The answer is then in json. */
+    schema?: Record<string, any>
+    /** How many times the model is asked at most. The last time, it may use no tool. */
+    max_turns?: number
+    /** The model's own default when absent. */
+    temperature?: number
+  }): Promise<{
+    /** The answer. */
+    text: string
+    /** The answer as a value, when there is a schema. */
+    json?: any
+  }>
+  /** Hands this chat to a person: the flows that have handoff stay out of it. This run may still reply. */
+  pause(args: string | {
+    /** For how long, such as 30m or 2d. */
+    duration: string
+  }): Promise<void>
+  /** Ends the handoff in this chat. Use it in a flow that has no handoff itself. */
+  resume(): Promise<void>
+  /** This chat still gets answers, but no paced message, those already queued included. */
+  opt_out(): Promise<void>
+  /** Undoes opt_out. */
+  opt_in(): Promise<void>
+  /** Raises an event of your own, with this run's chat and sender. Flows and native webhooks get it like any other. */
+  emit(args: string | {
+    /** The event is custom.NAME. */
+    name: string
+    /** What it carries. */
+    data?: Record<string, any>
+    /** Raise it in this chat, given by id or phone, instead of the run's own. */
+    to?: string
+  }): Promise<{
+    /** The new event's id. */
+    id: string
+  }>
+  /** Writes a line to zapflow's log. */
+  log(args?: string | {
+    /** What to write. Secrets are hidden. */
+    text?: string
+    /** info when absent. */
+    level?: "debug" | "info" | "warn" | "error"
+  }): Promise<void>
+  /** Ends the run well. */
+  stop(args?: {
+    /** Later flows see event.handled, and do not answer this message. */
+    handled?: boolean
+  }): Promise<void>
+}
+
+/** Keys and values that outlive a run. Its calls are synchronous, and a read is always current. */
+interface Store {
+  get<T = any>(key: string): T | undefined
+  all(): Record<string, any>
+  set(key: string, value: unknown): void
+  delete(key: string): void
+}
+
+/** What a script exports as `spec`, so that `zapflow check` and the editor know its arguments. */
+interface Spec {
+  doc?: string
+  /** The argument that `name: value` sets. */
+  shorthand?: string
+  args?: Array<Field & {name: string}>
+  result?: Array<Field & {name: string}>
+}
+
+interface Field {
+  type?: "any" | "string" | "integer" | "number" | "boolean" | "duration" | "url" | "list" | "object"
+  doc?: string
+  required?: boolean
+  default?: unknown
+  enum?: string[]
+  /** The keys of an object. */
+  fields?: Array<Field & {name: string}>
+  /** The items of a list, or the values of an object with any keys. */
+  elem?: Field
+}
+
+/** Each call is a log step. */
+declare const console: Record<"debug" | "log" | "info" | "warn" | "error", (...values: unknown[]) => void>
+
+/** An http step, so the host must be among the plugin's hosts. Bodies are text. */
+declare function fetch(url: string | URL, init?: {method?: string, headers?: HeadersInit, body?: string | URLSearchParams}): Promise<Response>
+
+type HeadersInit = Record<string, string> | Iterable<[string, string]>
+
+declare class Headers {
+  constructor(init?: HeadersInit)
+  get(name: string): string | null
+  has(name: string): boolean
+  set(name: string, value: string): void
+  append(name: string, value: string): void
+  delete(name: string): void
+  forEach(visit: (value: string, name: string) => void): void
+  entries(): IterableIterator<[string, string]>
+  [Symbol.iterator](): IterableIterator<[string, string]>
+}
+
+declare class Response {
+  readonly status: number
+  readonly ok: boolean
+  readonly headers: Headers
+  text(): Promise<string>
+  json(): Promise<any>
+}
+
+declare class URL {
+  constructor(url: string, base?: string | URL)
+  href: string
+  protocol: string
+  username: string
+  password: string
+  host: string
+  hostname: string
+  port: string
+  pathname: string
+  search: string
+  hash: string
+  readonly origin: string
+  readonly searchParams: URLSearchParams
+}
+
+declare class URLSearchParams {
+  constructor(init?: string | HeadersInit)
+  get(name: string): string | null
+  getAll(name: string): string[]
+  has(name: string): boolean
+  set(name: string, value: string): void
+  append(name: string, value: string): void
+  delete(name: string): void
+  sort(): void
+  [Symbol.iterator](): IterableIterator<[string, string]>
+}
+
+declare class TextEncoder {
+  encode(text?: string): Uint8Array
+}
+
+declare class TextDecoder {
+  constructor(label?: "utf-8")
+  decode(data?: ArrayBuffer | ArrayBufferView): string
+}
+
+declare function atob(base64: string): string
+declare function btoa(latin1: string): string
+declare function structuredClone<T>(value: T): T
+declare function queueMicrotask(callback: () => void): void
+
+/** A wait step, made once the script has nothing else to do. A timer that is left when the script returns is dropped. */
+declare function setTimeout<Args extends unknown[]>(callback: (...args: Args) => void, milliseconds?: number, ...args: Args): number
+declare function clearTimeout(id: number | undefined): void
+
+/** New for each run, and the same in its replays. */
+declare const crypto: {
+  randomUUID(): string
+  getRandomValues<T extends ArrayBufferView>(array: T): T
+}
