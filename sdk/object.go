@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"math"
@@ -48,20 +47,6 @@ func (o Object) Strings(key string) []string {
 		texts[i], _ = item.(string)
 	}
 	return texts
-}
-
-// ParseJSON reads one JSON value into plain form.
-func ParseJSON(data []byte) (any, error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var value any
-	if err := decoder.Decode(&value); err != nil {
-		return nil, err
-	}
-	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
-		return nil, errors.New("unexpected text after the JSON value")
-	}
-	return Plain(value)
 }
 
 // Plain copies any value that JSON can hold into plain form.

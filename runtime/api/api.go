@@ -44,7 +44,7 @@ func New(options Options) *API {
 	a := &API{service: options.Service, adminToken: sha256.Sum256([]byte(options.AdminToken)), mux: http.NewServeMux(), peers: newPeerTransport()}
 	config := huma.DefaultConfig("zapflow", options.Version)
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
-	config.Components.Schemas = newSchemas()
+	config.Components.Schemas, config.Formats = newSchemas(), bodyFormats()
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	a.routes = humago.New(a.mux, config)
 	a.routes.UseMiddleware(a.authorize)
@@ -75,12 +75,13 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // route is the declaration of one route.
 type route struct {
-	id      string
-	pattern string // "GET /v1/things"
-	summary string
-	needs   permission
-	status  int   // of success, when not 200
-	maxBody int64 // when not the usual
+	id        string
+	pattern   string // "GET /v1/things"
+	summary   string
+	needs     permission
+	status    int   // of success, when not 200
+	readsBody bool  // the handler checks the body against its schema
+	maxBody   int64 // when not the usual
 }
 
 // handle declares a route. Its handler gets who is calling, and may return any error: problem turns it into a response.
@@ -88,7 +89,7 @@ func handle[In, Out any](a *API, declared route, handler func(ctx context.Contex
 	method, path, _ := strings.Cut(declared.pattern, " ")
 	operation := huma.Operation{
 		OperationID: declared.id, Method: method, Path: path, Summary: declared.summary, DefaultStatus: declared.status,
-		MaxBodyBytes: max(declared.maxBody, maxBody), BodyReadTimeout: bodyTimeout,
+		MaxBodyBytes: max(declared.maxBody, maxBody), BodyReadTimeout: bodyTimeout, SkipValidateBody: declared.readsBody,
 		Metadata: map[string]any{needsKey: declared.needs}, Extensions: map[string]any{"x-permission": declared.needs},
 	}
 	if declared.maxBody > maxBody {

@@ -51,9 +51,9 @@ type EventTrace struct {
 
 func (a *API) eventRoutes() {
 	handle(a, route{
-		id: "post-event", pattern: "POST /v1/events", needs: canEvents, status: http.StatusAccepted,
+		id: "post-event", pattern: "POST /v1/events", needs: canEvents, status: http.StatusAccepted, readsBody: true,
 		summary: "Raise an event from outside. It is stored when this answers, and an id counts once. Apps may raise only custom.*.",
-	}, postEvent)
+	}, newEventReader(a.routes.OpenAPI().Components.Schemas).postEvent)
 	handle(a, route{id: "list-events", pattern: "GET /v1/events", summary: "List events, newest first.", needs: canRead}, listEvents)
 	handle(a, route{
 		id: "stream-events", pattern: "GET /v1/events/stream", needs: canRead,
@@ -88,8 +88,11 @@ func (c *caller) show(event *sdk.Event) *sdk.Event {
 	return &hidden
 }
 
-func postEvent(ctx context.Context, c *caller, in *struct{ Body sdk.Event }) (*response[acceptedEvent], error) {
-	event := &in.Body
+func (r eventReader) postEvent(ctx context.Context, c *caller, in *struct{ Body eventBody }) (*response[acceptedEvent], error) {
+	event, err := r.read(in.Body.raw)
+	if err != nil {
+		return nil, err
+	}
 	if c.app != nil && !strings.HasPrefix(event.Type, sdk.CustomPrefix) {
 		return nil, huma.Error403Forbidden("type: an app may raise only " + sdk.CustomPrefix + "NAME")
 	}

@@ -15,6 +15,7 @@ func newSchemas() huma.Registry {
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[flows.List](), reflect.TypeFor[textOrList]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[sdk.Duration](), reflect.TypeFor[duration]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[eventBody](), reflect.TypeFor[sdk.Event]())
 	return schemas
 }
 

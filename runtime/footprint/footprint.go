@@ -34,7 +34,6 @@ func Keep(ctx context.Context, unmapStore func()) {
 	metrics.Read(samples)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	unmapProgram()
 	for untilQuiet := quietTicks; ; {
 		select {
 		case <-ctx.Done():
@@ -50,6 +49,7 @@ func Keep(ctx context.Context, unmapStore func()) {
 			setPercent(100)
 			debug.FreeOSMemory()
 			unmapStore()
+			unmapProgram()
 		}
 		if mappedBytes() > mostMapped {
 			unmapStore()

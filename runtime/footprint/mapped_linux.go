@@ -16,7 +16,7 @@ func mappedBytes() int {
 	return shared * os.Getpagesize()
 }
 
-// unmapProgram lets go of the pages of the binary, most of which only its start has touched. Those that are needed
+// unmapProgram lets go of the pages of the binary, most of which only the start, or work that is over, has touched. Those that are needed
 // come back from the system's cache.
 func unmapProgram() {
 	program, _ := os.Executable()
