@@ -54,6 +54,7 @@ func generatedStep(t *rapid.T, depth int) string {
 		`{call: "${{ message.text }}", continue_on_error: true}`,
 		`{if: 'message.text == "b"', stop: {}}`,
 		`dialog`,
+		`think`,
 		`{ask: {text: "FLOW?", options: [a, b], tries: 2, timeout: WAITs}}`,
 	}
 	kind := rapid.IntRange(0, len(leaves)+2*depth-1).Draw(t, "step")
@@ -108,6 +109,7 @@ func crashSteps() []*sdk.Step {
 			}
 			return value, nil
 		}),
+		pluginStep("think", func(_ context.Context, event *sdk.Event, _ sdk.Guest) (any, error) { return event.Type, nil }),
 		pluginStep("count", func(_ context.Context, _ *sdk.Event, guest sdk.Guest) (any, error) {
 			return nil, count(guest, "counted")
 		}),

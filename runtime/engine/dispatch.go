@@ -14,7 +14,10 @@ type progress struct {
 	Next    int    `json:"next,omitempty"` // into offers
 	Handled bool   `json:"handled,omitempty"`
 	Answers *job   `json:"answers,omitempty"` // the run whose question this message closes
+	// Unrecorded says that the last flow it was offered to is computing, and has stored nothing.
+	Unrecorded bool `json:"unrecorded,omitempty"`
 
+	crashed bool // the next flow's run was under way in a crash
 	entry   journal.Entry
 	durable *store.Barrier // passes once the event is on disk
 	config  *flows.Config
@@ -31,13 +34,26 @@ func (e *Engine) dispatch(tx *store.Tx, l *lane, t *task) (left bool) {
 	for t.Next < len(t.offers) {
 		flow := t.offers[t.Next]
 		t.Next++
-		if j := e.offer(tx, l.current(), t, flow); j != nil && e.submit(tx, l.current(), j) {
+		j := e.offer(tx, l.current(), t, flow)
+		if t.crashed && j != nil {
+			j.UnderWay = true
+		}
+		if t.crashed = false; j != nil && e.submit(tx, l.current(), j) {
 			return true
 		}
 	}
-	e.saveSkips(tx, t)
-	e.finishTask(tx, l.current(), t)
+	e.moveOn(tx, l.current(), t)
 	return false
+}
+
+// moveOn finishes a task that every flow has had, or else stores how far it is.
+func (e *Engine) moveOn(tx *store.Tx, l *lane, t *task) {
+	if t.Next < len(t.offers) {
+		e.saveProgress(tx, t)
+		return
+	}
+	e.saveSkips(tx, t)
+	e.finishTask(tx, l, t)
 }
 
 // plan lists the flows of an event in file order, with the implicit one first.

@@ -98,7 +98,7 @@ func New(options Options) *Engine {
 	e.DB.Update(func(tx *store.Tx) {
 		crashed := tx.Get(aboutTable, runningKey) != nil
 		e.recoverHolds(tx, crashed)
-		e.recoverInbox(tx)
+		e.recoverInbox(tx, crashed)
 		_, e.everAsked = tx.First(turnsTable, store.Range{})
 	})
 	e.Journal.Subscribe(e.receive)

@@ -40,6 +40,9 @@ func (g *guest) visit(next entry, body func(*entry) (any, error)) (any, error) {
 	r.DB.Begin()
 	defer r.tx.End()
 	defer r.DB.FailOnPanic()
+	if r.unrecorded {
+		_ = r.depart(true) // which refuses only a run that has not left yet
+	}
 	at := r.at
 	result, err := r.perform(next, body)
 	if at < len(r.entries) {

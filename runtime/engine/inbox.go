@@ -55,11 +55,14 @@ func (e *Engine) enqueue(t *task) {
 	e.schedule(l)
 }
 
-func (e *Engine) recoverInbox(tx *store.Tx) {
+func (e *Engine) recoverInbox(tx *store.Tx, crashed bool) {
 	for row := range tx.Rows(inboxTable, store.Range{}) {
 		t := &task{seq: store.SeqOf(row.Key)}
 		if tx.Decode(row.Value, t) {
 			t.Chat = e.Chats.Current(t.Chat)
+			if t.Unrecorded {
+				t.Next, t.Unrecorded, t.crashed = t.Next-1, false, crashed
+			}
 			e.enqueue(t)
 		}
 	}

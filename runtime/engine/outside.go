@@ -34,13 +34,37 @@ func (r *run) depart(computing bool) error {
 	j.Stored, j.UnderWay, j.Computing = true, true, computing
 	r.saveJob(r.tx, l, j)
 	r.checkpoint(StatusRunning)
+	r.endUnrecorded()
 	r.saveProgress(r.tx, j.task)
+	r.leave()
+	return nil
+}
+
+func (r *run) leave() {
 	if !r.left {
 		r.left, r.working = true, false
-		r.away[j.Flow]++
+		r.away[r.job.Flow]++
 		r.hire()
 	}
-	return nil
+}
+
+// departUnrecorded lets a run that has had no effect yet compute without a record, since after a crash it can start
+// again from its event. It holds its chat meanwhile, and the plugin's first call makes it depart in full.
+func (r *run) departUnrecorded() (departed bool) {
+	j := r.job
+	if j.task == nil || j.Stored || j.UnderWay || r.affected || r.flow.Debounce != nil {
+		return false
+	}
+	r.unrecorded, j.task.Unrecorded = true, true
+	r.saveProgress(r.tx, j.task)
+	r.leave()
+	return true
+}
+
+func (r *run) endUnrecorded() {
+	if r.unrecorded {
+		r.unrecorded, r.job.task.Unrecorded = false, false
+	}
 }
 
 // outside runs do with the Tx given up, once all that led to it is on disk.
@@ -153,8 +177,10 @@ func (r *run) Compute(do func(context.Context, sdk.Guest) (any, error)) (any, er
 	// faster than the disk. After a crash there is no such shortcut, so the count of crashes is exact from then on.
 	t := r.job.task
 	shortcut := t != nil && t.durable != nil && !r.job.Stored
-	if err := r.depart(true); err != nil {
-		return nil, err
+	if !r.departUnrecorded() {
+		if err := r.depart(true); err != nil {
+			return nil, err
+		}
 	}
 	cause := r.tx.Barrier()
 	if shortcut {

@@ -30,15 +30,16 @@ type run struct {
 	facts
 	record
 
-	originals []journal.Entry // the events as webhooks carry them; the last is the run's own
-	scope     flows.Scope
-	step      *flows.Step // the innermost step of the flow that is running
-	watching  *entry      // the entry whose arguments are being computed
-	halt      error
-	stoppedBy string
-	traced    string // the status in its stored trace
-	computing bool   // it holds its chat
-	left      bool   // it has left the Tx, and taken the worker's goroutine
+	originals  []journal.Entry // the events as webhooks carry them; the last is the run's own
+	scope      flows.Scope
+	step       *flows.Step // the innermost step of the flow that is running
+	watching   *entry      // the entry whose arguments are being computed
+	halt       error
+	stoppedBy  string
+	traced     string // the status in its stored trace
+	computing  bool   // it holds its chat
+	left       bool   // it has left the Tx, and taken the worker's goroutine
+	unrecorded bool   // it did so with no record; see departUnrecorded
 }
 
 // facts is what a run must remember beyond its steps.
@@ -74,6 +75,10 @@ func (e *Engine) execute(tx *store.Tx, l *lane, j *job) (left bool) {
 		r.checkpoint(StatusWaiting)
 	case matched || err != nil:
 		r.finish(err)
+	}
+	if r.unrecorded {
+		r.endUnrecorded()
+		e.moveOn(tx, r.lane(), j.task)
 	}
 	e.release(tx, r.lane(), j)
 	return r.left
