@@ -23,6 +23,14 @@ var apiRoutes = map[string]apiRoute{
 	"GET /healthz":                     {"none", "/healthz", ""},
 	"GET /readyz":                      {"none", "/readyz", ""},
 	"GET /openapi.json":                {"any", "/openapi.json", ""},
+	"GET /metrics":                     {"admin", "/metrics", ""},
+	"GET /v1/status":                   {"any", "/v1/status", ""},
+	"GET /v1/activity":                 {"read", "/v1/activity?instance={instance}", ""},
+	"GET /v1/backup":                   {"admin", "/v1/backup", ""},
+	"POST /v1/simulator/{action}":      {"admin", "/v1/simulator/faults", `{"kind": "clear"}`},
+	"GET /v1/flows":                    {"admin", "/v1/flows", ""},
+	"GET /v1/runs/{id}/flow":           {"read", "/v1/runs/{run}/flow", ""},
+	"GET /v1/chats":                    {"read", "/v1/chats?instance={instance}", ""},
 	"GET /v1/instances":                {"read", "/v1/instances", ""},
 	"POST /v1/instances":               {"admin", "/v1/instances", `{"name": "{instance}"}`},
 	"GET /v1/instances/{name}":         {"read", "/v1/instances/{instance}", ""},
@@ -165,7 +173,7 @@ func checkRoutes(t *testing.T, s *harness.Service, ours, theirs tenant) {
 		}
 	}
 
-	for _, list := range []string{"instances", "messages", "events", "runs", "webhooks", "deliveries", "groups", "contacts"} {
+	for _, list := range []string{"instances", "messages", "events", "runs", "webhooks", "deliveries", "groups", "contacts", "chats", "status", "activity"} {
 		shown := s.CallAs(ours.token, "GET /v1/"+list+"?limit=1000", nil).Want(http.StatusOK)
 		for kind, value := range theirs.things {
 			if bytes.Contains(shown.Document, []byte(value)) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	neturl "net/url"
 	"os"
 	"slices"
 	"strconv"
@@ -57,7 +58,9 @@ func devCommand() *cobra.Command {
 			}
 			defer os.RemoveAll(f.data)
 			phones := &devPhones{ctx: command.Context(), sim: simclient.New(f.sim), log: log, out: command.OutOrStdout(), numbers: map[string]string{}}
-			return serve(command.Context(), f, variant{log: log, pairAll: true, onEvent: phones.onEvent, started: phones.explain})
+			return serve(command.Context(), f, variant{
+				log: log, pairAll: true, simulator: server, note: devNotePath(f.config), onEvent: phones.onEvent, started: phones.explain,
+			})
 		},
 	}
 	f.register(command)
@@ -113,7 +116,7 @@ func (p *devPhones) explain(url, token string, running *service.Service) {
 	for deadline := time.Now().Add(pairingTime); slices.ContainsFunc(running.Instances(), unpaired) && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
-	fmt.Fprintf(p.out, "\nAPI        %s\nToken      %s\nSimulator  %s\n", url, token, p.sim.URL)
+	fmt.Fprintf(p.out, "\nConsole    %s/#/phone?token=%s\nAPI        %[1]s\nToken      %[3]s\nSimulator  %s\n", url, neturl.QueryEscape(token), token, p.sim.URL)
 	instances := running.Registry.Snapshot().Instances
 	for _, name := range slices.Sorted(maps.Keys(instances)) {
 		fmt.Fprintf(p.out, "\nWrite to %s:\n  curl %s/messages -H 'Content-Type: application/json' -d '%s'\n", name, p.sim.URL,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -19,6 +20,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/footprint"
 	"github.com/zapflow/zapflow/runtime/instance"
 	"github.com/zapflow/zapflow/runtime/journal"
+	"github.com/zapflow/zapflow/runtime/metrics"
 	"github.com/zapflow/zapflow/runtime/service"
 	"github.com/zapflow/zapflow/runtime/whatsapp"
 )
@@ -51,7 +53,7 @@ func runCommand() *cobra.Command {
 				return err
 			}
 			codes := showQRCodes(command.Context(), command.OutOrStdout())
-			return serve(command.Context(), f, variant{log: log, onEvent: codes.onEvent})
+			return serve(command.Context(), f, variant{log: log, note: runNotePath(f.data), onEvent: codes.onEvent})
 		},
 	}
 	f.register(command)
@@ -64,10 +66,12 @@ func runCommand() *cobra.Command {
 
 // variant is how dev differs from run.
 type variant struct {
-	log     *slog.Logger
-	pairAll bool
-	onEvent func(*instance.Instance, journal.Entry)
-	started func(url, token string, running *service.Service)
+	log       *slog.Logger
+	pairAll   bool
+	simulator http.Handler // the one inside
+	note      string       // where clients are told of the service
+	onEvent   func(*instance.Instance, journal.Entry)
+	started   func(url, token string, running *service.Service)
 }
 
 // serve runs the service until ctx ends.
@@ -115,10 +119,15 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 		return err
 	}
 
+	meter := new(metrics.Meter)
+	onEvent := func(in *instance.Instance, entry journal.Entry) {
+		meter.OnEvent(in, entry)
+		v.onEvent(in, entry)
+	}
 	running, err := service.Start(service.Options{
 		Shared: instance.Shared{
 			Backend: data.backend, Blobs: data.blobs, Network: network, Egress: guard, Webhooks: delivery.NewClient(guard),
-			Log: v.log, PairAll: v.pairAll, OnEvent: v.onEvent, OnRun: func(string, string, string) {},
+			Log: v.log, PairAll: v.pairAll, OnEvent: onEvent, OnRun: meter.OnRun,
 		},
 		Registry: declared, ConfigPath: f.config, FreeSpace: data.freeSpace, Members: members, URL: node,
 		Language: func() (flows.Options, error) { return language.options(f.config) },
@@ -132,7 +141,8 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 	}
 	defer reloadOnHangup(running)()
 
-	url := "http://" + listener.Addr().String()
+	url := localURL(listener)
+	defer leaveNote(v.note, url, f.data, v.log)()
 	v.log.Info("zapflow is running", "api", url, "token", tokenPlace, "config", f.config, "instances", len(declared.Snapshot().Instances))
 	if err := builtin.Unusable(declared.Snapshot().Config); err != nil {
 		v.log.Warn(err.Error())
@@ -141,7 +151,7 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 		v.started(url, token, running)
 	}
 	go footprint.Keep(ctx, data.unmap)
-	handler := api.New(api.Options{Service: running, AdminToken: token, Version: zapflowVersion()})
+	handler := api.New(api.Options{Service: running, AdminToken: token, Version: zapflowVersion(), Operations: startOperations(ctx, running, meter, data, v)})
 	if err := serveHTTP(ctx, listener, handler, v.log); err != nil {
 		return fmt.Errorf("serving the API: %w", err)
 	}

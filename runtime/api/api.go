@@ -28,6 +28,7 @@ type Options struct {
 	Service    *service.Service
 	AdminToken string
 	Version    string
+	Operations
 }
 
 // API serves the routes.
@@ -59,6 +60,9 @@ func New(options Options) *API {
 	a.webhookRoutes()
 	a.deliveryRoutes()
 	a.appRoutes()
+	a.recentChatRoutes()
+	a.flowRoutes()
+	a.operationRoutes(options)
 	return a
 }
 

@@ -68,8 +68,12 @@ func changeChat(ctx context.Context, c *caller, target ChatRequest, change chatC
 		if err := change.apply(tx, open, key); err != nil {
 			return ChatState{}, err
 		}
-		return ChatState{*open.Chats.Describe(key), open.Name(), open.Engine.Chat(tx, key), open.Outbox.OptedOut(key)}, nil
+		return describeChat(tx, open, key), nil
 	}))
+}
+
+func describeChat(tx *store.Tx, in *instance.Instance, key chats.Key) ChatState {
+	return ChatState{*in.Chats.Describe(key), in.Name(), in.Engine.Chat(tx, key), in.Outbox.OptedOut(key)}
 }
 
 func (change chatChange) apply(tx *store.Tx, in *instance.Instance, chat chats.Key) error {

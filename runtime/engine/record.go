@@ -28,6 +28,7 @@ type entry struct {
 	Kind     string         `json:"kind"`
 	Name     string         `json:"name"`
 	ID       string         `json:"id,omitempty"`
+	Line     int            `json:"line,omitempty"`
 	Digest   string         `json:"digest,omitempty"` // of a plugin's arguments
 	Started  time.Time      `json:"started"`
 	Args     plain          `json:"args,omitzero"` // for the trace only, so with no secret

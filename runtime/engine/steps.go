@@ -51,7 +51,7 @@ func (r *run) with(vars sdk.Object) (restore func()) {
 
 func (r *run) runStep(step *flows.Step) (any, error) {
 	again := r.at < len(r.entries)
-	return r.perform(entry{Kind: kindStep, Name: step.Def.Name, ID: step.ID}, func(current *entry) (any, error) {
+	return r.perform(entry{Kind: kindStep, Name: step.Def.Name, ID: step.ID, Line: step.Pos.Line}, func(current *entry) (any, error) {
 		r.scope.Now = current.Started
 		if step.If != nil && !again {
 			passed, err := step.If.Test(&r.scope)

@@ -35,6 +35,7 @@ type Run struct {
 	ID        string    `json:"id,omitempty" doc:"The run's id."`
 	Instance  string    `json:"instance,omitempty" doc:"The instance's name."`
 	Flow      string    `json:"flow" doc:"The flow's name. (forward) is the implicit one."`
+	Version   string    `json:"version,omitempty" doc:"The version of the files that it ran under."`
 	Status    string    `json:"status" enum:"running,waiting,done,stopped,failed" doc:"Where it stands."`
 	EventID   string    `json:"event_id" doc:"The event that started it."`
 	EventType string    `json:"event_type" doc:"That event's type."`
@@ -52,6 +53,7 @@ type Run struct {
 type Step struct {
 	Name     string `json:"name" doc:"The step's name, or if for a condition."`
 	ID       string `json:"id,omitempty" doc:"Its id in the flow. Absent for a plugin's call and for a condition."`
+	Line     int    `json:"line,omitempty" doc:"Its line in its file."`
 	Level    int    `json:"level,omitempty" doc:"How deep inside other steps it ran."`
 	Status   string `json:"status" enum:"running,waiting,done,skipped,failed" doc:"Where it stands."`
 	OnError  bool   `json:"on_error,omitempty" doc:"It belongs to on_error."`
@@ -70,7 +72,7 @@ func (r *run) saveTrace(status, failure string) {
 	}
 	key, event := r.job.key(r.Instance), r.scope.Event
 	trace := Run{
-		Flow: r.job.Flow, Status: status, EventID: event.ID, EventType: event.Type,
+		Flow: r.job.Flow, Version: r.job.Def, Status: status, EventID: event.ID, EventType: event.Type,
 		StartedAt: r.Started, Error: failure, StoppedBy: r.stoppedBy,
 	}
 	if event.Chat != nil {
@@ -103,7 +105,7 @@ func (r *run) traceSteps(unfinished string) []Step {
 			continue
 		}
 		step := Step{
-			Name: recorded.Name, ID: recorded.ID, Level: recorded.Level, Status: StatusDone,
+			Name: recorded.Name, ID: recorded.ID, Line: recorded.Line, Level: recorded.Level, Status: StatusDone,
 			OnError: r.failedAt > 0 && i >= r.failedAt, Args: recorded.Args.Value, Result: r.traceable(recorded.Result.Value),
 			Error: recorded.Error, Attempts: recorded.Attempts,
 			Offset: recorded.Started.Sub(r.Started).Microseconds(), Micros: recorded.Took.Microseconds(),

@@ -1,0 +1,23 @@
+package main
+
+import (
+	"context"
+
+	"github.com/zapflow/zapflow/runtime/api"
+	"github.com/zapflow/zapflow/runtime/backup"
+	"github.com/zapflow/zapflow/runtime/console"
+	"github.com/zapflow/zapflow/runtime/media"
+	"github.com/zapflow/zapflow/runtime/metrics"
+	"github.com/zapflow/zapflow/runtime/service"
+)
+
+// startOperations wires the console, the metrics and backups to a service.
+func startOperations(ctx context.Context, running *service.Service, meter *metrics.Meter, data *dataDir, v variant) api.Operations {
+	go meter.Watch(ctx, running.Instances, func(name string) bool { return running.Registry.Snapshot().Instances[name] != nil })
+	operations := api.Operations{Meter: meter, Console: console.Handler(), Simulator: v.simulator}
+	store, embedded := data.backend.(backup.Store)
+	if _, onDisk := data.blobs.(*media.Disk); embedded && onDisk {
+		operations.Backups = backup.NewSource(data.path, store, data.freeSpace)
+	}
+	return operations
+}
