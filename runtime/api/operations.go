@@ -142,7 +142,7 @@ func (a *API) backUp(source *backup.Source) (*huma.StreamResponse, error) {
 		defer taken.Close()
 		w.Header().Set("Content-Type", "application/gzip")
 		w.Header().Set("Cache-Control", "no-store")
-		if err := taken.Write(deadlineWriter{w, http.NewResponseController(w)}); err != nil {
+		if err := taken.Write(&deadlineWriter{w: w, ResponseController: http.NewResponseController(w)}); err != nil {
 			a.service.Log.Warn("a backup broke off", "error", err)
 			panic(http.ErrAbortHandler) // so that the reader does not take what it has for the whole
 		}
