@@ -21,8 +21,8 @@ type run struct {
 	*script
 	line *worker.Line
 	vm   *goja.Runtime
-	// These are taken before the script can replace them.
-	parse, stringify goja.Callable
+	// It is taken before the script can replace it.
+	stringify goja.Callable
 
 	now       int64
 	seed      string
@@ -39,9 +39,7 @@ type halt struct{}
 
 func newRun(s *script, line *worker.Line) *run {
 	r := &run{script: s, line: line, vm: goja.New()}
-	json := r.vm.Get("JSON").(*goja.Object)
-	r.parse, _ = goja.AssertFunction(json.Get("parse"))
-	r.stringify, _ = goja.AssertFunction(json.Get("stringify"))
+	r.stringify, _ = goja.AssertFunction(r.vm.Get("JSON").(*goja.Object).Get("stringify"))
 	r.vm.SetMaxCallStackSize(maxCallDepth)
 	r.vm.SetParserOptions(noFiles)
 	r.vm.SetTimeSource(func() time.Time { return time.UnixMilli(r.now) })
@@ -177,12 +175,6 @@ func (r *run) encode(key string, value goja.Value, otherKey string, other goja.V
 	message := r.vm.CreateObject(nil)
 	_, _ = message.Set(key, value), message.Set(otherKey, other)
 	return []byte(must(r.stringify(nil, message)).String())
-}
-
-func (r *run) decode(message []byte) *goja.Object {
-	object := must(r.parse(nil, r.vm.ToValue(string(message)))).(*goja.Object)
-	_ = object.SetPrototype(nil)
-	return object
 }
 
 // must throws an error on into the script.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
+	"github.com/go-json-experiment/json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/zapflow/zapflow/plugins/worker"
@@ -23,6 +24,7 @@ type script struct {
 	program  *goja.Program // nil in the workers of the js step
 	snippets *lru.Cache[snippet, *goja.Program]
 	steps    []string
+	tokens   jsontext.Decoder
 }
 
 // Load is the worker.Loader of scripts.
