@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// spareEntries is how many plugins that are not open the cache keeps, for the next start or the next `zapflow test`.
-const spareEntries = 8
+const (
+	// spareEntries is how many plugins that are not open the cache keeps, for the next start or the next `zapflow test`.
+	spareEntries = 8
+	// An entry that is younger than this may be in the making, here or in another zapflow.
+	settledAfter = 5 * time.Minute
+)
 
 // cacheEntry returns the folder for what is made from a plugin's code.
 func (h *Host) cacheEntry(hash string) (string, error) {
@@ -49,6 +53,8 @@ func (h *Host) prune() {
 	}
 	slices.SortFunc(spare, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, old := range spare[min(spareEntries, len(spare)):] {
-		_ = os.RemoveAll(filepath.Join(h.Cache, old.Name()))
+		if time.Since(old.ModTime()) > settledAfter {
+			_ = os.RemoveAll(filepath.Join(h.Cache, old.Name()))
+		}
 	}
 }

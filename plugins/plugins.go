@@ -157,6 +157,7 @@ func (h *Host) forget(key identity) {
 	defer h.mu.Unlock()
 	if h.opened[key].Value() == nil {
 		delete(h.opened, key)
+		h.prune()
 	}
 }
 

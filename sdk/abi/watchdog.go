@@ -20,9 +20,10 @@ func NewWatchdog(limit int64) Watchdog { return Watchdog{inUse() + uint64(limit)
 
 // Watch looks at the memory, and calls tick, a hundred times a second until it is stopped.
 func (w Watchdog) Watch(tick func()) (stop func()) {
-	stopped := make(chan struct{})
+	stopped, gone := make(chan struct{}), make(chan struct{})
 	// Most runs are over before the first look, and never pay for the goroutine.
 	first := time.AfterFunc(watchEvery, func() {
+		defer close(gone)
 		for {
 			w.check()
 			tick()
@@ -34,8 +35,9 @@ func (w Watchdog) Watch(tick func()) (stop func()) {
 		}
 	})
 	return func() {
-		first.Stop()
-		close(stopped)
+		if close(stopped); !first.Stop() {
+			<-gone // so that the next run does not answer for this one
+		}
 	}
 }
 

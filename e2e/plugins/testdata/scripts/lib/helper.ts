@@ -1,0 +1,3 @@
+export function refuse(why: string): never {
+  throw new RangeError(why)
+}

@@ -1,0 +1,122 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/zapflow/zapflow/sdk/abi"
+)
+
+// fakes makes processes that answer with reply, and counts those that are alive.
+type fakes struct {
+	reply       func(message []byte) (string, error)
+	alive, most atomic.Int64
+}
+
+type fake struct {
+	*fakes
+	dead atomic.Bool
+}
+
+func (f *fakes) pool(t *testing.T) *Pool {
+	pool := NewPool(func(context.Context) (Process, error) {
+		f.most.Store(max(f.most.Load(), f.alive.Add(1)))
+		return &fake{fakes: f}, nil
+	})
+	t.Cleanup(pool.Close)
+	return pool
+}
+
+func (f *fake) Exchange(message []byte) ([]byte, error) {
+	if len(message) == 0 {
+		return []byte(abi.Halted), nil
+	}
+	answer, err := f.reply(message)
+	return []byte(answer), err
+}
+
+func (f *fake) Exited() bool { return f.dead.Load() }
+
+func (f *fake) Kill() {
+	if !f.dead.Swap(true) {
+		f.alive.Add(-1)
+	}
+}
+
+// slowGuest takes an hour over each call.
+type slowGuest struct{ loading }
+
+func (slowGuest) Call(string, any) (any, error) {
+	time.Sleep(time.Hour)
+	return nil, nil
+}
+
+func run(t *testing.T, pool *Pool) error {
+	_, err := (&session{pool: pool, guest: slowGuest{}, timeout: time.Second}).run(t.Context(), abi.Invocation{Seed: "s"})
+	return err
+}
+
+func TestPoolGrowsForSlowRunsToItsBoundAndEmptiesWhenIdle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &fakes{reply: func([]byte) (string, error) {
+			time.Sleep(time.Second)
+			return abi.Halted, nil
+		}}
+		pool := f.pool(t)
+		var runs sync.WaitGroup
+		for range 200 {
+			runs.Go(func() {
+				if err := run(t, pool); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		runs.Wait()
+		if time.Sleep(idleFor + time.Second); f.most.Load() != MaxProcesses || f.alive.Load() != 0 {
+			t.Errorf("%d processes at most, and %d left", f.most.Load(), f.alive.Load())
+		}
+	})
+}
+
+func TestTimeoutCountsOnlyComputingButAllOfIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		calls := 0
+		f := &fakes{reply: func([]byte) (string, error) {
+			time.Sleep(250 * time.Millisecond)
+			calls++
+			return `{"call": "http"}`, nil
+		}}
+		if err := run(t, f.pool(t)); err == nil || err.Error() != abi.TooSlow(time.Second).Error() || calls != 5 {
+			t.Errorf("%v in the turn %d", err, calls)
+		}
+	})
+}
+
+func TestCrashesInARowBackOffUntilARunSucceeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		crash := errors.New("crash")
+		f := &fakes{reply: func([]byte) (string, error) { return abi.Halted, crash }}
+		pool := f.pool(t)
+		took := func() time.Duration {
+			began := time.Now()
+			if err := run(t, pool); !errors.Is(err, crash) {
+				t.Fatal(err)
+			}
+			return time.Since(began)
+		}
+		for i, want := 0, time.Duration(0); i < 12; i, want = i+1, min(max(2*want, firstBackoff), lastBackoff) {
+			if got := took(); got != want {
+				t.Errorf("start %d came after %s, want %s", i+1, got, want)
+			}
+		}
+		crash = nil
+		if took(); took() != 0 {
+			t.Error("it still waits")
+		}
+	})
+}
