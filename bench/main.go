@@ -58,6 +58,11 @@ func main() {
 			results = append(results, j.run()...)
 		}
 	}
+	for _, j := range postgresJobs {
+		if *cases != "" && chosen(*cases, j.name) {
+			results = append(results, j.run()...)
+		}
+	}
 	if len(results) == 0 {
 		log.Fatalf("no case %q has a system %q", cmp.Or(*cases, "at all"), *systems)
 	}

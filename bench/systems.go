@@ -32,6 +32,9 @@ func config(t harness.T, name string) string {
 func startZapflow(t harness.T, sim *harness.Sim, job, sink string) *harness.Service {
 	service := harness.NewService(t, sim, config(t, "zapflow-"+job+".yaml"))
 	service.Env = append(service.Env, "SINK="+sink, "SECRET="+rig.Secret)
+	if run, shared := t.(withDatabase); shared {
+		service.Args = append(service.Args, "--database", run.url)
+	}
 	if *profile != "" {
 		dir, err := filepath.Abs(*profile)
 		harness.Must(t, err)
