@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build run dev demo test lint typecheck bench clean
+.PHONY: build run dev demo test lint typecheck bench soak clean
 
 build: ## bin/zapflow
 	go build -o bin/zapflow ./cmd/zapflow
@@ -38,6 +38,9 @@ $(LINT):
 
 bench: ## zapflow beside its peers; OUT=file adds JSON and takes medians; CASES, SYSTEMS, RUNS and PROFILE are in docs/performance.md
 	go run ./bench -out '$(OUT)' -cases '$(CASES)' -systems '$(SYSTEMS)' -runs '$(or $(RUNS),0)' -profile '$(PROFILE)'
+
+soak: ## 100,000 messages under 100 kills and other faults; SEED chooses the mix
+	go test ./e2e/soak -count=1 -v -timeout 60m -messages 100000 -kills 100 -race-binary=false -seed $(or $(SEED),1)
 
 clean:
 	rm -rf bin dist

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 )
@@ -63,6 +64,9 @@ func Build(name, pkg string, flags ...string) (string, error) {
 	path := filepath.Join(Root(), "bin", "test", name)
 	build := exec.Command("go", append(append([]string{"build", "-o", path}, flags...), pkg)...)
 	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	if slices.Contains(flags, "-race") {
+		build.Env = append(build.Env, "CGO_ENABLED=1")
+	}
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 	}

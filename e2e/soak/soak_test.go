@@ -1,0 +1,212 @@
+//go:build linux
+
+// Package soak runs a seeded mix of work and faults against the real binary, and then has a checker that knows only what
+// was written say whether anything was lost, reordered or done twice.
+package soak
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/zapflow/zapflow/bench/rig"
+	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/runtime/simulator/simclient"
+)
+
+var (
+	messages = flag.Int("messages", 1500, "how many messages to write")
+	kills    = flag.Int("kills", 5, "how many times to kill the service")
+	seed     = flag.Uint64("seed", 1, "the seed of the mix")
+	race     = flag.Bool("race-binary", true, "build the service with the race detector")
+)
+
+const (
+	chats = 60
+	// calmRounds come after the last kill, so that one process lives long enough to show a leak.
+	calmRounds = 6
+)
+
+const plugin = `export default async function (event, zap) {
+  const n = (zap.state.get("scripted") ?? 0) + 1
+  zap.state.set("scripted", n)
+  await zap.reply("script " + n)
+}`
+
+func config(counts, events *receiver, edit int) string {
+	return fmt.Sprintf(`
+instances: {shop: {loop_guard: off, pace: off}}
+webhooks:
+  counts: {url: %q, timeout: 1s}
+  events: {url: %q, timeout: 1s, events: [message.received]}
+plugins: {script: {path: ./script.js, timeout: 60s}}
+flows:
+  - name: count
+    on: message.received
+    steps:
+      - set: {n: "${{ (state.n ?? 0) + 1 }}"}
+      - set_global: {n: "${{ (global.n ?? 0) + 1 }}"}
+      - webhook: {to: counts, body: {chat: {phone: "${{ chat.phone }}"}, message: {text: "${{ state.n }} ${{ message.text }}"}}}
+  - name: dialog
+    on: message.received
+    if: message.text startsWith "ask"
+    steps:
+      - ask: "dialog ${{ message.text }}"
+      - reply: "dialog ${{ steps.ask.text }}"
+      - wait: 300ms
+      - reply: "timer ${{ steps.ask.text }}"
+  - {name: script, on: message.received, if: message.text startsWith "script", steps: [script]}
+  - {name: edit %d, on: custom.never, steps: [stop]}`, counts.URL, events.URL, edit)
+}
+
+type soak struct {
+	*harness.Service
+	t              *testing.T
+	random         *rand.Rand
+	counts, events *receiver
+	written        map[string][]string // by contact
+	posted         map[string][]string // through the API, by contact
+	total, edits   int
+	logs           strings.Builder
+}
+
+func TestSoak(t *testing.T) {
+	s := &soak{
+		t: t, random: rand.New(rand.NewPCG(*seed, 0)), counts: newReceiver(t, *seed+1), events: newReceiver(t, *seed+2),
+		written: map[string][]string{}, posted: map[string][]string{},
+	}
+	s.Service = harness.NewService(t, harness.NewSim(t), config(s.counts, s.events, 0))
+	if *race {
+		s.Binary = raceBinary(t)
+	}
+	s.WriteFile("script.js", plugin)
+	s.Start()
+	s.Pair("shop", harness.Shop)
+
+	perRound := *messages / (*kills + calmRounds)
+	for range *kills {
+		s.round(perRound, s.random.IntN(perRound))
+		s.logs.WriteString(s.Output())
+		s.Crash()
+	}
+	var early usage
+	for round := range calmRounds {
+		s.round(min(perRound+*kills+calmRounds, *messages-s.total), 0)
+		if s.settle(); round == 1 {
+			early = s.usage()
+		}
+	}
+	late := s.usage()
+	t.Logf("%d messages, %d kills; after 2 calm rounds %+v, after %d %+v", s.total, *kills, early, calmRounds, late)
+	// Pooled connections come and go with the busiest moment, and each is a descriptor.
+	if late.goroutines > early.goroutines+20 || late.descriptors > early.descriptors+2*chats || late.mb > early.mb*1.5+20 {
+		t.Error("the service's use of the machine is not flat")
+	}
+	s.check()
+	if code := s.Stop(); code != 0 && !*race {
+		t.Errorf("exit %d", code)
+	}
+	checkRaces(t, s.logs.String()+s.Output())
+}
+
+// round writes messages and causes the faults that are not kills. It returns once at most left are unacknowledged.
+func (s *soak) round(count, left int) {
+	batch := make([]simclient.Message, count)
+	for i := range batch {
+		from := rig.Phone(s.random.IntN(chats))
+		kind := []string{"ask", "script", "text", "text", "text", "text"}[s.random.IntN(6)]
+		if before := s.written[from]; len(before) > 0 && strings.HasPrefix(before[len(before)-1], "ask") {
+			kind = "answer"
+		}
+		s.total++
+		batch[i] = simclient.Message{From: from, Text: fmt.Sprint(kind, " ", s.total)}
+		s.written[from] = append(s.written[from], batch[i].Text)
+	}
+	s.Sim.Write(batch...)
+	for range 3 {
+		to, text := rig.Phone(s.random.IntN(chats)), fmt.Sprint("api ", s.random.Uint64())
+		s.Call("POST /v1/messages", map[string]any{"to": to, "text": text}).Want(http.StatusAccepted)
+		s.posted[to] = append(s.posted[to], text)
+	}
+	switch s.edits++; s.random.IntN(5) {
+	case 0:
+		s.Sim.Cause(simclient.Fault{Kind: simclient.Drop})
+	case 1:
+		s.Sim.Cause(simclient.Fault{Kind: simclient.DropOnSend})
+	case 2:
+		s.WriteFile("flows.yaml", "flows: [oops")
+	default:
+		s.WriteFile("flows.yaml", config(s.counts, s.events, s.edits))
+	}
+	harness.Eventually(s.t, "acknowledgements", func() bool { return s.Sim.State(harness.Shop).Pending <= left })
+}
+
+// settle waits until the only unfinished work is the questions that nobody has answered.
+func (s *soak) settle() {
+	open := 0
+	for _, texts := range s.written {
+		if strings.HasPrefix(texts[len(texts)-1], "ask") {
+			open++
+		}
+	}
+	count := func(list string) int { return len(s.Call("GET /v1/"+list, nil).Want(http.StatusOK).Items("items")) }
+	quiet := func() bool {
+		shown := s.Call("GET /v1/instances/shop", nil)
+		return shown.At("backlog") == 0 && shown.At("queued") == 0 && count("runs?status=running") == 0 &&
+			count("runs?status=waiting") == open && count("deliveries?status=pending") == 0
+	}
+	// Patience is for a stall, so it starts anew as long as something gets done.
+	progress := func() int { return s.counts.count() + s.events.count() + s.Sim.State(harness.Shop).Sent }
+	for done := false; !done; {
+		before := progress()
+		harness.Eventually(s.t, "the work to go on", func() bool {
+			done = quiet() && quiet() // twice, since work moves between the lists as they are read
+			return done || progress() > before+500
+		})
+	}
+}
+
+type usage struct {
+	goroutines, descriptors int
+	mb                      float64
+}
+
+func (s *soak) usage() usage {
+	metrics := s.Call("GET /metrics", nil).Want(http.StatusOK).Document
+	goroutines, _ := strconv.Atoi(string(regexp.MustCompile(`(?m)^go_goroutines (\d+)`).FindSubmatch(metrics)[1]))
+	descriptors, err := os.ReadDir(fmt.Sprint("/proc/", s.PID(), "/fd"))
+	harness.Must(s.t, err)
+	return usage{goroutines, len(descriptors), rig.UsageOf(s.PID()).MB}
+}
+
+// raceBinary needs a C compiler. Without one the soak still runs, on the ordinary build.
+func raceBinary(t *testing.T) string {
+	if _, err := exec.LookPath("gcc"); err != nil && os.Getenv("CI") == "" {
+		t.Log("SKIPPED: the race detector, since gcc is not installed")
+		return harness.Binary(t)
+	}
+	binary, err := harness.Build("zapflow-race", "./cmd/zapflow", "-race")
+	harness.Must(t, err)
+	return binary
+}
+
+// checkRaces fails on a race in which either access is made by zapflow's own code. Races inside whatsmeow are only shown.
+func checkRaces(t *testing.T, log string) {
+	access := regexp.MustCompile(`(?i)(?:read|write) at \S+ by .*\n(?:  (?:runtime|sync|internal|reflect)[./].*\n.*\n)*  (\S+)`)
+	for _, report := range strings.Split(log, "WARNING: DATA RACE")[1:] {
+		report, _, _ = strings.Cut(report, "==================")
+		if slices.ContainsFunc(access.FindAllStringSubmatch(report, -1), func(found []string) bool { return !strings.HasPrefix(found[1], "go.mau.fi/") }) {
+			t.Error("a data race:", report)
+		} else {
+			t.Log("a data race in whatsmeow:", report)
+		}
+	}
+}
