@@ -76,8 +76,8 @@ func TestFullDiskIsWaitedOut(t *testing.T) {
 		if os.WriteFile(ballast, make([]byte, 161<<20), 0o600) == nil {
 			t.Fatal("the disk did not fill")
 		}
+		s.Await("the disk is nearly full")
 	}, func() { harness.Must(t, os.Remove(ballast)) })
-	s.Await("the disk is nearly full")
 }
 
 func TestDamagedStoreIsNamedAndNeverOverwritten(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -44,6 +45,9 @@ type File struct {
 // Open opens or creates the file. It fails with store.ErrHeld while another process has it.
 func Open(path string) (_ *File, err error) {
 	defer nameDamage(&err)
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		return nil, damaged("the file is empty") // bbolt would take it for a new one
+	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
 		Timeout:      500 * time.Millisecond,
 		FreelistType: bbolt.FreelistMapType,
