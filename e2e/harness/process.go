@@ -29,7 +29,7 @@ func Start(t T, dir string, env []string, program string, args ...string) *Proce
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "ZAPFLOW_") || strings.HasPrefix(variable, "OPENAI_")
 	})
-	p.command.Dir, p.command.Env, p.command.Stdout, p.command.Stderr = dir, append(inherited, env...), p, p
+	p.command.Dir, p.command.Env, p.command.Stdout, p.command.Stderr = dir, slices.Concat(inherited, env), p, p
 	p.command.WaitDelay = time.Second
 	Must(t, p.command.Start())
 	go func() {

@@ -168,7 +168,9 @@ func (s *soak) settle() {
 	for done := false; !done; {
 		before := progress()
 		harness.Eventually(s.t, "the work to go on", func() bool {
-			done = quiet() && quiet() // twice, since work moves between the lists as they are read
+			if done = quiet(); done {
+				done = quiet() // again, since work moves between the lists as they are read
+			}
 			return done || progress() > before+500
 		})
 	}

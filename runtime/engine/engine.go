@@ -86,9 +86,12 @@ type Engine struct {
 	cancel context.CancelFunc
 }
 
+const aboutTable store.Table = "engine"
+
+// The rows of aboutTable.
 const (
-	aboutTable store.Table = "engine"
-	runningKey             = "running" // left behind by a crash
+	runningKey = "running" // left behind by a crash
+	globalKey  = "global"
 )
 
 // New returns an engine that takes the journal's events. It runs none before Configure and Start.

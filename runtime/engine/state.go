@@ -13,7 +13,6 @@ import (
 
 const (
 	stateTable store.Table = "engine.state" // chat -> object
-	globalKey              = "global"       // in aboutTable
 
 	// MaxStateBytes bounds one chat's state, and the instance's.
 	MaxStateBytes = 1 << 20

@@ -14,7 +14,8 @@ var ErrClosed = errors.New("the store is closed")
 
 const (
 	metaTable Table = "meta"
-	seqKey          = "seq"
+
+	seqKey = "seq"
 )
 
 // DB is an open partition.

@@ -116,11 +116,12 @@ func overlay(newer, older []Row, reverse bool) []Row {
 	}
 	merged := make([]Row, 0, len(newer)+len(older))
 	for len(newer) > 0 && len(older) > 0 {
-		if newer[0].Key == older[0].Key {
+		switch {
+		case newer[0].Key == older[0].Key:
 			older = older[1:]
-		} else if (newer[0].Key < older[0].Key) != reverse {
+		case (newer[0].Key < older[0].Key) != reverse:
 			merged, newer = append(merged, newer[0]), newer[1:]
-		} else {
+		default:
 			merged, older = append(merged, older[0]), older[1:]
 		}
 	}
