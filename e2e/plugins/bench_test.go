@@ -46,6 +46,7 @@ func relay(b *testing.B, k *kind, step string) {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: benchConnections}}
 	text := strings.Repeat("a few more words ", 20)
 	b.ResetTimer()
+	service, workers := cpuOf(s.PID()), cpuOf(children(b, s.PID())...)
 	var posters sync.WaitGroup
 	for range benchConnections {
 		posters.Go(func() {
@@ -67,6 +68,8 @@ func relay(b *testing.B, k *kind, step string) {
 	harness.Eventually(b, "every delivery", func() bool { return delivered.Load() >= int64(b.N) })
 	b.StopTimer()
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "events/s")
+	b.ReportMetric((cpuOf(s.PID())-service)/float64(b.N), "service-cpu-µs/event")
+	b.ReportMetric((cpuOf(children(b, s.PID())...)-workers)/float64(b.N), "plugin-cpu-µs/event")
 }
 
 // BenchmarkWarmStart is from starting the service, on data that it has run on, until its plugin is loaded and the API is up.

@@ -200,14 +200,9 @@ func networkCallsStarveNothing(t *testing.T, r *rig, _ kind) {
 func startLoop(t *testing.T, r *rig, phone string) func() harness.Document {
 	killChildren(t, r)
 	r.run("plain", phone, sdk.Object{"do": "echo"})
-	stat := fmt.Sprint("/proc/", children(t, r.PID())[0], "/stat")
-	ticks := func() (used int) {
-		data, _ := os.ReadFile(stat)
-		_, _ = fmt.Sscan(strings.Fields(string(data))[13], &used)
-		return used
-	}
-	before, result := ticks(), r.start("patient", phone, sdk.Object{"do": "loop"})
-	harness.Eventually(t, "the loop", func() bool { return ticks() > before+10 })
+	pid := children(t, r.PID())[0]
+	before, result := cpuOf(pid), r.start("patient", phone, sdk.Object{"do": "loop"})
+	harness.Eventually(t, "the loop", func() bool { return cpuOf(pid) > before+100_000 })
 	return result
 }
 

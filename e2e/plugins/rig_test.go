@@ -137,7 +137,7 @@ func expect(t *testing.T, result harness.Document, pairs ...string) {
 }
 
 // children lists the living processes whose parent is pid.
-func children(t *testing.T, pid int) (found []int) {
+func children(t testing.TB, pid int) (found []int) {
 	for child, parent := range processes(t) {
 		if parent == pid {
 			found = append(found, child)
@@ -147,7 +147,7 @@ func children(t *testing.T, pid int) (found []int) {
 }
 
 // processes gives the parent of each living process.
-func processes(t *testing.T) map[int]int {
+func processes(t testing.TB) map[int]int {
 	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
 	if len(stats) == 0 {
 		t.Skip("this test reads /proc")
@@ -161,4 +161,18 @@ func processes(t *testing.T) map[int]int {
 		}
 	}
 	return parents
+}
+
+// cpuOf is the microseconds of processor time that processes have used.
+func cpuOf(pids ...int) (used float64) {
+	const tick = 10_000
+	for _, pid := range pids {
+		stat, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/stat"))
+		if fields := strings.Fields(string(stat)); len(fields) > 14 {
+			user, _ := strconv.ParseFloat(fields[13], 64)
+			system, _ := strconv.ParseFloat(fields[14], 64)
+			used += (user + system) * tick
+		}
+	}
+	return used
 }

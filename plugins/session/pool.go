@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -40,14 +41,15 @@ var errClosed = errors.New("the plugin has been closed")
 type Pool struct {
 	start func(context.Context) (Process, error)
 
-	mu      sync.Mutex
-	seats   int
-	idle    []*seat // the longest idle first
-	lent    []*seat
-	waiting []chan *seat
-	served  int // since the last review
-	crashes int // in a row
-	closed  bool
+	mu       sync.Mutex
+	seats    int
+	idle     []*seat // the longest idle first
+	lent     []*seat
+	waiting  []chan *seat
+	served   int // since the last review
+	crashes  int // in a row
+	starting atomic.Int32
+	closed   bool
 
 	reviewing, reaping bool
 }
@@ -100,6 +102,8 @@ func (p *Pool) launch(ctx context.Context) (Process, error) {
 	if closed {
 		return nil, errClosed
 	}
+	p.starting.Add(1)
+	defer p.starting.Add(-1)
 	if crashes > 0 {
 		select {
 		case <-time.After(min(firstBackoff<<min(crashes-1, 16), lastBackoff)):
@@ -184,12 +188,12 @@ func (p *Pool) vacancy(grow bool) *seat {
 	return nil
 }
 
-// review grows the pool when runs wait behind slow ones, such as an endless loop.
+// review grows the pool when runs wait behind slow ones, such as an endless loop, and no help is on its way.
 func (p *Pool) review() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.reviewing = false
-	p.dispatch(p.served < int(reviewEvery/slowRun))
+	p.dispatch(p.starting.Load() == 0 && p.served < int(reviewEvery/slowRun))
 }
 
 func (p *Pool) reapLater() {

@@ -52,22 +52,22 @@ func New[Args any](run func(event *sdk.Event, zap *Zap, args Args) (any, error))
 // Handle runs one invocation and returns the last message. It is for transports and test hosts: exchange sends a
 // request and returns the reply.
 func (p *Plugin) Handle(invocation []byte, exchange func(request []byte) (reply []byte)) []byte {
-	last := make(chan []byte, 2)
+	last := make(chan []byte)
 	go func() {
 		// A halt ends the goroutine with runtime.Goexit, which no recover can stop.
-		defer func() {
-			if cause := recover(); cause != nil {
-				last <- abi.Failure(located(fmt.Errorf("panic: %v", cause)))
-			} else {
-				last <- []byte(abi.Halted)
-			}
-		}()
-		last <- p.handle(invocation, exchange)
+		message := []byte(abi.Halted)
+		defer func() { last <- message }()
+		message = p.handle(invocation, exchange)
 	}()
 	return <-last
 }
 
-func (p *Plugin) handle(message []byte, exchange func([]byte) []byte) []byte {
+func (p *Plugin) handle(message []byte, exchange func([]byte) []byte) (last []byte) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			last = abi.Failure(located(fmt.Errorf("panic: %v", cause)))
+		}
+	}()
 	zap := &Zap{exchange: exchange}
 	zap.State, zap.Global = Store{zap, abi.State, "set"}, Store{zap, abi.Global, "set_global"}
 	defer zap.close()

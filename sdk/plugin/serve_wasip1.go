@@ -17,7 +17,8 @@ func hostFinish(message *byte, size uint32)
 // Serve runs the plugin for zapflow. Call it last in main.
 func Serve(p *Plugin) {
 	for more := true; more; more = !p.Isolate {
-		last := p.Handle(incoming(hostNext()), func(request []byte) []byte {
+		// A halt ends the whole instance, so there is no need for the goroutine of Handle, which is dear here.
+		last := p.handle(incoming(hostNext()), func(request []byte) []byte {
 			return incoming(hostCall(unsafe.SliceData(request), uint32(len(request))))
 		})
 		hostFinish(unsafe.SliceData(last), uint32(len(last)))
