@@ -183,7 +183,7 @@ type usage struct {
 
 func (s *soak) usage() usage {
 	metrics := s.Call("GET /metrics", nil).Want(http.StatusOK).Document
-	goroutines, _ := strconv.Atoi(string(regexp.MustCompile(`(?m)^go_goroutines (\d+)`).FindSubmatch(metrics)[1]))
+	goroutines, _ := strconv.Atoi(string(regexp.MustCompile(`(?m)^zapflow_go_goroutines (\d+)`).FindSubmatch(metrics)[1]))
 	descriptors, err := os.ReadDir(fmt.Sprint("/proc/", s.PID(), "/fd"))
 	harness.Must(s.t, err)
 	return usage{goroutines, len(descriptors), rig.UsageOf(s.PID()).MB}
