@@ -96,7 +96,7 @@ func (p Program) start() (session.Process, error) {
 	started := &process{command: command, output: output, memory: p.Memory, client: plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: rpc.Handshake, Plugins: rpc.Plugins(nil), AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		Cmd: command, SkipHostEnv: true, StartTimeout: startWithin, AutoMTLS: runtime.GOOS == "windows", // there it is a TCP port
-		Logger: hclog.NewNullLogger(), Stderr: output, SyncStdout: output, SyncStderr: output,
+		Logger: hclog.NewNullLogger(), GRPCDialOptions: rpc.DialOptions(), Stderr: output, SyncStdout: output, SyncStderr: output,
 	})}
 	if err := started.connect(); err != nil {
 		started.client.Kill()

@@ -22,6 +22,9 @@ const Name = "step"
 // MemoryVariable is the environment variable with a program's memory limit in bytes.
 const MemoryVariable = "ZAPFLOW_PLUGIN_MEMORY"
 
+// window is fixed, since gRPC would otherwise follow each message with a ping to size it.
+const window = 4 << 20
+
 var (
 	service = fmt.Sprintf("zapflow.v%d.Plugin", abi.Version)
 	talk    = grpc.StreamDesc{StreamName: "Talk", ServerStreams: true, ClientStreams: true}
@@ -57,7 +60,12 @@ func Plugins(serve func(Stream)) plugin.PluginSet { return plugin.PluginSet{Name
 
 // NewServer is plugin.ServeConfig.GRPCServer. It trusts zapflow with the size of what it sends.
 func NewServer(options []grpc.ServerOption) *grpc.Server {
-	return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(math.MaxInt32))...)
+	return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(math.MaxInt32), grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window))...)
+}
+
+// DialOptions is plugin.ClientConfig.GRPCDialOptions.
+func DialOptions() []grpc.DialOption {
+	return []grpc.DialOption{grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window)}
 }
 
 type step struct {
