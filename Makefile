@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build run dev demo test lint typecheck bench soak clean
+.PHONY: build run dev demo test lint typecheck bench soak dist clean
 
 build: ## bin/zapflow
 	go build -o bin/zapflow ./cmd/zapflow
@@ -41,6 +41,9 @@ bench: ## zapflow beside its peers; OUT=file adds JSON and takes medians; CASES,
 
 soak: ## 100,000 messages under 100 kills and other faults; SEED chooses the mix
 	go test ./e2e/soak -count=1 -v -timeout 60m -messages 100000 -kills 100 -race-binary=false -seed $(or $(SEED),1)
+
+dist: ## an archive for each platform; PLATFORMS="linux/amd64" makes fewer
+	deploy/dist.sh $(PLATFORMS)
 
 clean:
 	rm -rf bin dist

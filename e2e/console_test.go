@@ -152,7 +152,7 @@ func TestConsoleChatsWithABotAndOpensItsTrace(t *testing.T) {
 	b.press("input[name=text]", "", "Good morning\r")
 	b.await(".bubble:not(.own)", "Hello, Maria! How can we help?")
 	b.await(".node.waiting", "ask")
-	b.click("aside a", "Chats")
+	b.visit("Chats")
 	b.click("td a", "Maria")
 	b.await(".facts", "How can we help?")
 	b.look("chat")
@@ -169,8 +169,8 @@ func TestConsoleChatsWithABotAndOpensItsTrace(t *testing.T) {
 	open.Store(true)
 	b.click("button", "Retry")
 	b.await("h1 .badge", "done")
-	b.click(".branch.taken summary", "http")
-	b.await("details[open] .json", "in the oven")
+	b.click(".branch.taken summary", "reply")
+	b.await("details[open] .json", "Your order is in the oven")
 	b.look("run")
 
 	b.visit("Phone")
@@ -206,7 +206,7 @@ func TestConsoleChatsWithABotAndOpensItsTrace(t *testing.T) {
 	}
 
 	b.visit("Chats")
-	b.click("td a", "Maria")
+	b.click("td a", "")
 	b.await(".json", `"topic": "My order"`)
 	b.click("button", "Take over")
 	b.click("button", "Take over")
@@ -218,4 +218,7 @@ func TestConsoleChatsWithABotAndOpensItsTrace(t *testing.T) {
 	b.click("td a", "message.received")
 	b.await(".facts", `message.type`)
 	b.look("event")
+	s.Call("POST /v1/events", `{"id": "paid", "type": "custom.paid", "data": {"order": 9007199254740993}}`).Want(http.StatusAccepted)
+	b.do(chromedp.Navigate(s.URL + "/#/events/paid"))
+	b.await(".json", "9007199254740993")
 }

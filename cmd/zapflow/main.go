@@ -34,7 +34,7 @@ func main() {
 	if problems, listed := errors.AsType[flows.Problems](err); listed {
 		fmt.Fprintln(os.Stderr, problems)
 	} else if !errors.Is(err, errReported) {
-		fmt.Fprintln(os.Stderr, "zapflow:", err)
+		fmt.Fprintln(os.Stderr, "zapflow:", printable(err.Error()))
 	}
 	os.Exit(1)
 }
@@ -50,7 +50,17 @@ func rootCommand() *cobra.Command {
 			"The flags of run can also be set in the environment, or in a .env beside the config: --data is ZAPFLOW_DATA.",
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return flagsFromEnv(command) },
 	}
-	root.AddCommand(runCommand(), devCommand(), simCommand(), migrateCommand(), checkCommand(), testCommand(), schemaCommand(), typesCommand(), newCommand(), listenCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Write flows", initCommand(), devCommand(), checkCommand(), testCommand(), newCommand(), schemaCommand(), typesCommand(), listenCommand(), simCommand())
+	group("Run the service", runCommand(), restoreCommand(), migrateCommand())
+	group("Talk to a running service", statusCommand(), pairCommand(), sendCommand(), tailCommand(), runsCommand(), deliveriesCommand(), backupCommand())
+	root.AddCommand(versionCommand())
 	return root
 }
 

@@ -63,3 +63,5 @@ type Content = Node | string | number | false | null | undefined | Content[]
 
 /** What a page is given. signal ends when the page is left. */
 interface PageContext { id: string; query: URLSearchParams; status: Api.Status; signal: AbortSignal }
+
+interface JSON { rawJSON(text: string): object }

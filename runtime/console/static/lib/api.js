@@ -47,8 +47,12 @@ export async function request(path, options) {
   throw new ApiError(detail ?? problem.error ?? `zapflow answered ${response.status}.`, response.status)
 }
 
+/** JSON.parse, but a whole number too long for JavaScript keeps its digits, where the browser can. @param {string} text */
+export const parse = text => JSON.parse(text, (_, value, /** @type {{source: string} | undefined} */ context = undefined) =>
+  (context && Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value))
+
 /** @param {string} path @param {Query} [query] @returns {Promise<any>} */
-export const get = async (path, query = {}) => (await request(withQuery(path, query))).json()
+export const get = async (path, query = {}) => parse(await (await request(withQuery(path, query))).text())
 
 /** @param {"POST" | "PATCH" | "DELETE"} method @param {string} path @param {object} [body] @returns {Promise<any>} */
 export async function send(method, path, body) {

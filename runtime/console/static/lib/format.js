@@ -43,6 +43,10 @@ export function attachment({type, media, location, contact, reaction, poll, butt
 export function gist({type, message, data = {}}) {
   if (message && (message.text || !Object.keys(data).length)) return [attachment(message), message.text].filter(Boolean).join(" · ")
   if (type === "instance.qr") return "A QR code is ready"
+  if (type === "contact.updated") {
+    const contact = /** @type {Record<string, string> | undefined} */ (data.contact)
+    return [contact?.saved_name ?? contact?.name, address(contact?.id)].filter(Boolean).join(", ")
+  }
   if (type === "flow.failed") return `${data.flow}: ${data.error}`
   return Object.entries(data).filter(([, value]) => typeof value !== "object").map(([key, value]) => `${key}: ${value}`).join(", ")
 }

@@ -1,4 +1,4 @@
-import {at, get, getPage, send, withQuery} from "../lib/api.js"
+import {at, get, getPage, parse, send, withQuery} from "../lib/api.js"
 import {h} from "../lib/dom.js"
 import {address, gist} from "../lib/format.js"
 import {linkTo} from "../lib/links.js"
@@ -68,6 +68,6 @@ function standing(chat, change) {
       change && h("div", "actions foot", button("Change", () => ask({
         title: "Change the state", verb: "Save",
         content: field("Keys to write, as JSON. null deletes a key, and the others stay.", h("textarea", {name: "state", rows: 6, class: "code"}, "{}")),
-      }, async values => change({state: JSON.parse(values.state)})))))),
+      }, async values => change({state: parse(values.state)})))))),
   ]
 }

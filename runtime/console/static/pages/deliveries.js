@@ -1,4 +1,4 @@
-import {at, get, getAll, send} from "../lib/api.js"
+import {at, get, getAll, parse, send} from "../lib/api.js"
 import {h} from "../lib/dom.js"
 import {address, count, counted, duration} from "../lib/format.js"
 import {hereWith, linkTo} from "../lib/links.js"
@@ -84,7 +84,7 @@ export const deliveryPage = ({id, query, signal, status}) =>
 /** @param {string} text */
 function body(text) {
   try {
-    return json(JSON.parse(text))
+    return json(parse(text))
   } catch {
     return h("pre", "json", text)
   }

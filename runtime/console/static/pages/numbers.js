@@ -1,6 +1,6 @@
 import {at, get, getAll, send} from "../lib/api.js"
 import {h, redraw} from "../lib/dom.js"
-import {address, count} from "../lib/format.js"
+import {address, counted} from "../lib/format.js"
 import {ask, button, openDialog} from "../parts/actions.js"
 import {badge, empty, facts, field, heading, notice} from "../parts/basics.js"
 import {view} from "../parts/view.js"
@@ -22,7 +22,7 @@ function card(instance, can) {
     instance.paused && notice("warn", "A ban has paused sending."),
     facts({
       Phone: address(instance.phone), Profile: instance.profile_name, Id: h("span", "code", instance.id),
-      "Events waiting": count(instance.backlog), "Sends queued": count(instance.queued),
+      Waiting: `${counted(instance.backlog, "event")}, ${counted(instance.queued, "send")}`,
     }),
     h("div", "actions foot",
       can.includes("pair") && (linked ? button("Log out", () => logOut(name)) : button("Pair", () => pair(name), "primary")),

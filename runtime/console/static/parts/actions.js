@@ -11,6 +11,7 @@ export const explain = error => (error instanceof Error ? error.message : String
 function toast(text, tone = "") {
   document.querySelector(".toast")?.remove()
   const shown = document.body.appendChild(h("div", {class: `toast ${tone}`, role: tone ? "alert" : "status"}, text))
+  addEventListener("hashchange", () => shown.remove(), {once: true})
   setTimeout(() => shown.remove(), tone ? 8000 : 3500)
 }
 

@@ -1,7 +1,7 @@
 // Draws a flow, and on it the path that a run took.
 
 import {h} from "../lib/dom.js"
-import {counted, duration} from "../lib/format.js"
+import {duration} from "../lib/format.js"
 import {facts, json} from "./basics.js"
 import {icon} from "./icons.js"
 
@@ -16,12 +16,15 @@ export function picture(outline, run, cause) {
   const recovery = done.filter(step => step.on_error)
   const trigger = h("li", "node trigger", h("span", "dot", icon("trigger")), h("div", "box",
     h("div", "line", h("strong", "code", outline.schedule ?? outline.on?.join(", ")), h("span", "hint", cause),
-      outline.debounce && h("span", "badge", `debounce ${outline.debounce}`), outline.handoff && h("span", "badge", `handoff ${outline.handoff}`)),
+      outline.debounce && h("span", "badge", `debounce ${brief(outline.debounce)}`), outline.handoff && h("span", "badge", `handoff ${brief(outline.handoff)}`)),
     condition(outline.if)))
   return h("div", run ? "picture traced" : "picture",
     h("ol", "path", trigger, block(outline.steps ?? [], done.filter(step => !step.on_error))),
     (outline.on_error || recovery.length > 0) && branch("on error", recovery.length > 0, block(outline.on_error ?? [], recovery)))
 }
+
+/** 2h0m0s as 2h. @param {string} span */
+const brief = span => span.replace(/(?<=[hm])0[ms]/g, "")
 
 /** @param {Api.Step[]} steps */
 function nest(steps) {
@@ -100,6 +103,6 @@ function branches({name, branches = []}, inside) {
     const label = each.if ? `if ${each.if}` : each.name ? `tool ${each.name}` : name === "choose" ? "otherwise" : "each item"
     const own = passes.filter(pass => pass.taken === each)
     if (!own.length) return branch(label, false, block(each.steps ?? [], []))
-    return abridged(own, (pass, i) => branch(own.length > 1 ? `${label} · ${i + 1} of ${counted(own.length, "time")}` : label, true, block(each.steps ?? [], pass.steps)))
+    return abridged(own, (pass, i) => branch(own.length > 1 ? `${label} · ${i + 1} of ${own.length}` : label, true, block(each.steps ?? [], pass.steps)))
   }))
 }
