@@ -3,7 +3,7 @@ name: zapflow
 
 services:
   zapflow:
-    build: {context: .., dockerfile: deploy/Dockerfile}
+    build: ..
     restart: unless-stopped
     stop_grace_period: 30s
     ports: ["127.0.0.1:8080:8080"] # put a proxy with TLS in front before you open it further

@@ -73,7 +73,7 @@ func (b browser) has(selector, text string) bool {
 
 func (b browser) await(selector, text string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(15*time.Second); !b.has(selector, text); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(harness.Patience); !b.has(selector, text); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("no %s with %q on the page:\n%s", selector, text, evaluate[string](b, "document.body.innerText"))
 		}

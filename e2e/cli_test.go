@@ -153,11 +153,12 @@ func TestInstalledBinaryMakesTestsAndRunsAProject(t *testing.T) {
 		t.Error("the editor's line names no schema")
 	}
 
+	harness.Must(t, os.WriteFile(filepath.Join(sh.dir, "flows.yaml"), append(config, codeBlocks(t, "docs/getting-started.md", "yaml")[0]...), 0o600))
 	dev := sh.start("dev", "--listen", "127.0.0.1:0", "--sim-listen", "127.0.0.1:0")
 	simulator := simclient.New(dev.Await(`Simulator +(\S+)\n`))
-	_, err = simulator.Send(t.Context(), simclient.Message{Account: "5511900000001", From: harness.Maria, Text: "ping"})
+	_, err = simulator.Send(t.Context(), simclient.Message{Account: "5511900000001", From: harness.Maria, Text: "Count"})
 	harness.Must(t, err)
-	dev.Await(sdk.MessageSent + " .*text=pong")
+	dev.Await(sdk.MessageSent + ` .*text="That makes 1\."`)
 	sh.run(0, `(?s)zapflow dev .*main +connected`, "status")
 	page, err := http.Get(dev.Await(`API +(\S+)\n`) + "/console/main.js")
 	harness.Must(t, err)

@@ -43,6 +43,9 @@ func TestRestoredBackupHasKeysMediaQuestionsAndQueues(t *testing.T) {
 		t.Fatalf("the backup: %v, %v", info, err)
 	}
 	sh.run(1, "already has data", "restore", saved)
+	s.Sim.Says(harness.Maria, "too late") // which moves both sides' keys past the backup's
+	s.Sim.AwaitSent(harness.Shop, 2)
+	harness.Eventually(t, "the acknowledgements", func() bool { return s.Sim.State(harness.Shop).Pending == 0 })
 	s.Kill()
 
 	restored := harness.NewService(t, s.Sim, yaml)
@@ -54,7 +57,7 @@ func TestRestoredBackupHasKeysMediaQuestionsAndQueues(t *testing.T) {
 	equal(t, "the file", []string{string(restored.Call("GET /v1/media/"+file, nil).Document)}, "a contract")
 	equal(t, "the queued webhook", texts(receiver.Await(sdk.MessageReceived, 1), "message.id"), file)
 	s.Sim.Says(harness.Maria, "Maria")
-	equal(t, "the conversation", sentTexts(s.Sim.AwaitSent(harness.Shop, 2)), "Your name?", "Hello, Maria")
+	equal(t, "the conversation", sentTexts(s.Sim.AwaitSent(harness.Shop, 3)), "Your name?", "Hello, too late", "Hello, Maria")
 	harness.Eventually(t, "the counter to match the events", func() bool {
 		return restored.Call("GET /v1/chats/1@g.us", nil).At("state.ticks") == len(restored.Call("GET /v1/events?type=custom.tick&limit=1000", nil).Items("items"))
 	})
@@ -103,8 +106,8 @@ func TestAppSeesNoOthersFiguresAndAnOutlineHasNoSecret(t *testing.T) {
 	s := harness.NewService(t, harness.NewSim(t), `flows:
   - name: shared
     on: custom.x
-    if: instance != "theirs-by-name" && data.key != "${{ env.KEY }}"
-    steps: [log: an argument]`)
+    if: instance != "theirs-by-name" && data.key != "a-secret-from-the-env"
+    steps: [log: "an argument ${{ env.KEY }}"]`)
 	s.WriteFile(".env", "KEY=a-secret-from-the-env")
 	s.Start()
 	for _, name := range []string{"ours", "theirs"} {
@@ -203,5 +206,4 @@ func TestKeepStopsTheDataDirectoryGrowing(t *testing.T) {
 	if written := int64(2 * rounds * perRound * size); info.Size() > written*2/3 {
 		t.Errorf("after %d bytes that have all expired, the store has %d", written, info.Size())
 	}
-	t.Log(info.Size())
 }

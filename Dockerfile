@@ -1,5 +1,3 @@
-# From the checkout's root: docker build -f deploy/Dockerfile -t zapflow .
-
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
