@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build run dev demo test lint typecheck bench soak dist clean
+.PHONY: build run dev demo test lint typecheck bench bench-scale soak dist clean
 
 build: ## bin/zapflow
 	go build -o bin/zapflow ./cmd/zapflow
@@ -44,6 +44,9 @@ soak: ## 100,000 messages under 100 kills and other faults; SEED chooses the mix
 
 dist: ## an archive for each platform; PLATFORMS="linux/amd64" makes fewer
 	deploy/dist.sh $(PLATFORMS)
+
+bench-scale: ## the real binary at usual and ten times size; ONLY=Outage or ONLY=Outage/100000 selects, and PROFILE is as for bench
+	go test ./bench/scale -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x -timeout 1h -profile '$(abspath $(PROFILE))'
 
 clean:
 	rm -rf bin dist

@@ -1,0 +1,103 @@
+package scale
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/zapflow/zapflow/bench/rig"
+	"github.com/zapflow/zapflow/e2e/harness"
+)
+
+// BenchmarkParked has this many people asked a question, restarts, and lets some of them answer.
+func BenchmarkParked(b *testing.B) {
+	atSizes(b, 10_000, func(b *testing.B, size int) {
+		sink := rig.NewSink(b, 0)
+		s := paired(b, gateway(sink)+`flows:
+  - name: desk
+    on: message.received
+    steps:
+      - ask: What is the number of your order?
+      - webhook: {to: sink, body: {order: "${{ steps.ask.text }}"}}
+`)
+		says := func(n int, text string) string {
+			return fmt.Sprintf(`{"type":"message.received","chat":{"id":"%[1]s@s.whatsapp.net"},"sender":{"id":"%[1]s@s.whatsapp.net"},`+
+				`"message":{"id":"%[2]s-%[3]d","text":%[2]q}}`, rig.Phone(n), text, n)
+		}
+		park := func(people rig.Span) {
+			poster(b, s).Flood(people, func(n int) string { return says(n, "Hello") })
+			awaitSent(b, s, people.To)
+		}
+		answer := func(name string, people rig.Span) {
+			p := poster(b, s)
+			reportLatency(b, name, sink.Latencies(people, func(n int) error { return p.Post(n, says(n, rig.Mark(n))) }))
+		}
+		few := rig.Span{To: 400}
+		park(few)
+		answer("answer-few", few)
+
+		many := few.Next(size)
+		reportWork(b, s, "parked", size, func() { park(many) })
+		b.ReportMetric(restingMB(s), "resting-MB")
+		b.ReportMetric(rig.UsageOf(s.PID()).PeakMB, "peak-MB")
+		reportMillis(b, "restart", crash(b, s, "shop"))
+		s.AwaitStatus("shop", "connected")
+		answer("answer-many", few.Next(400))
+		b.ReportMetric(restingMB(s), "restarted-MB")
+	})
+}
+
+// BenchmarkFlows has this many flows on one type of event, of which one wants each event.
+func BenchmarkFlows(b *testing.B) {
+	atSizes(b, 50, func(b *testing.B, size int) {
+		sink := rig.NewSink(b, 0)
+		var flows, tests strings.Builder
+		for i := range size {
+			fmt.Fprintf(&flows, "  - {name: flow %[1]d, on: custom.order, if: 'data.currency == \"BRL\" && data.status == \"s%[1]d\"', steps: [webhook]}\n", i)
+			fmt.Fprintf(&tests, "  - {name: test %[1]d, script: [{event: {type: custom.order, data: {currency: BRL, status: s%[1]d}}}, {webhook: {to: sink}}]}\n", i)
+		}
+		s := paired(b, gateway(sink)+"flows:\n"+flows.String())
+		s.WriteFile("flows.test.yaml", "tests:\n"+tests.String())
+		for _, command := range []string{"check", "test"} {
+			reportMillis(b, command, timed(func() {
+				if output, code := harness.Run(b, s.Dir, command); code != 0 {
+					b.Fatal(output)
+				}
+			}))
+		}
+		events := rig.Span{To: 10_000}
+		reportWork(b, s, "events", events.Len(), func() {
+			poster(b, s).Flood(events, func(n int) string { return rig.Order(n, chats, fmt.Sprint("s", n%size)) })
+			sink.Await(events)
+		})
+		wantInOrder(b, sink, events, chats)
+		s.Stop()
+		b.ReportMetric(storeBytes(b, s)/float64(events.Len()), "stored-B/event")
+	})
+}
+
+// BenchmarkLoopThatWaits is one run with a for_each over this many items, which waits for each.
+func BenchmarkLoopThatWaits(b *testing.B) {
+	atSizes(b, 200, func(b *testing.B, size int) {
+		sink := rig.NewSink(b, 0)
+		s := paired(b, gateway(sink)+`flows:
+  - name: loop
+    on: custom.start
+    steps:
+      - for_each:
+          items: ${{ data.items }}
+          steps:
+            - wait: 1ms
+            - webhook: {to: sink, body: {item: "${{ item }}"}}
+`)
+		items := make([]string, size)
+		for n := range items {
+			items[n] = rig.Mark(n)
+		}
+		reportWork(b, s, "items", size, func() {
+			s.Call("POST /v1/events", map[string]any{"type": "custom.start", "data": map[string]any{"items": items}}).Want(202)
+			sink.Await(rig.Span{To: size})
+		})
+		wantInOrder(b, sink, rig.Span{To: size}, 1)
+	})
+}
