@@ -46,11 +46,11 @@ func (a *API) deliveryRoutes() {
 			filter := delivery.Filter{Status: in.Status, Endpoint: in.Endpoint, Since: in.Since, Until: in.Until}
 			return history[delivery.Delivery, InstanceDelivery]{
 				rows: func(each *instance.Instance, before store.Seq) iter.Seq[delivery.Delivery] {
-					return each.Deliveries.List(filter, before)
+					return each.Deliveries.Search(filter, before)
 				},
 				seq: func(found delivery.Delivery) store.Seq { return found.Seq },
 				item: func(each *instance.Instance, found delivery.Delivery) (InstanceDelivery, bool) {
-					return InstanceDelivery{each.Name(), found}, true
+					return InstanceDelivery{each.Name(), found}, filter.Holds(found)
 				},
 			}.page(c, in.Instance, in.Paged)
 		})

@@ -96,7 +96,8 @@ func (a *API) messageRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			return respond(within(open, func(tx *store.Tx) (cancelled, error) { return cancelled{open.Outbox.CancelBatch(tx, in.Batch)}, nil }))
+			done := cancelled{open.Outbox.CancelBatch(in.Batch)}
+			return respond(done, synced(open))
 		})
 }
 

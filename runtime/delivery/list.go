@@ -37,20 +37,45 @@ type Filter struct {
 	IDs []string
 }
 
+// Holds reports whether a delivery has the filter's status and endpoint.
+func (f Filter) Holds(d Delivery) bool {
+	return d.Status == cmp.Or(f.Status, d.Status) && d.Endpoint == cmp.Or(f.Endpoint, d.Endpoint)
+}
+
 // List returns the deliveries from before a Seq (0 for all), newest first.
 func (q *Queue) List(filter Filter, before store.Seq) iter.Seq[Delivery] {
 	return func(yield func(Delivery) bool) {
-		q.change(func(*store.Tx) {})
-		for seq := range q.candidates(filter, before) {
-			d, found := q.read(seq)
-			if !found || d.Status != cmp.Or(filter.Status, d.Status) || d.Endpoint != cmp.Or(filter.Endpoint, d.Endpoint) {
-				continue
-			}
-			if d.Body, d.Attempts = "", d.Attempts[max(len(d.Attempts)-1, 0):]; !yield(d) {
+		for d := range q.Search(filter, before) {
+			if filter.Holds(d) && !yield(d) {
 				return
 			}
 		}
 	}
+}
+
+// Search is List with those that no index could rule out, for a caller that bounds how many it looks at.
+func (q *Queue) Search(filter Filter, before store.Seq) iter.Seq[Delivery] {
+	return func(yield func(Delivery) bool) {
+		q.change(func(*store.Tx) {})
+		for seq := range q.candidates(filter, before) {
+			d, found := q.read(seq)
+			if d.Body, d.Attempts = "", d.Attempts[max(len(d.Attempts)-1, 0):]; found && !yield(d) {
+				return
+			}
+		}
+	}
+}
+
+// mostSorted is how many pending deliveries are sorted for a list. When there are more, they are not hard to find.
+const mostSorted = 50_000
+
+func (q *Queue) countPending(endpoint string) (count int) {
+	for name, stats := range q.Stats() {
+		if name == cmp.Or(endpoint, name) {
+			count += stats.Pending
+		}
+	}
+	return count
 }
 
 // candidates uses the indexes, so that a few pending or dead ones are found at once among millions that were delivered.
@@ -59,7 +84,7 @@ func (q *Queue) candidates(filter Filter, before store.Seq) iter.Seq[store.Seq] 
 	if !filter.Until.IsZero() {
 		to = min(to, store.SeqAt(filter.Until))
 	}
-	if filter.Status == StatusPending {
+	if filter.Status == StatusPending && q.countPending(filter.Endpoint) <= mostSorted {
 		seqs := slices.DeleteFunc(q.pending(filter.Endpoint), func(seq store.Seq) bool { return seq < from || seq >= to })
 		slices.Sort(seqs)
 		slices.Reverse(seqs)

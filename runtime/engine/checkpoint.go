@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/fnv"
+	"slices"
 
 	"github.com/oklog/ulid/v2"
 
@@ -108,9 +109,45 @@ func (e *Engine) loadRecord(key string) (loaded stored) {
 	return loaded
 }
 
+// longRun is a parked run whose record stays in memory. A loop that waits in each turn would else read all of its
+// turns back at every one.
+type longRun struct {
+	runRef
+	stored
+}
+
+const (
+	longRunEntries = 100
+	longRunsInMind = 8
+)
+
+func (r *run) keepInMind() {
+	if len(r.entries) < longRunEntries {
+		return
+	}
+	kept := stored{facts: r.facts, record: record{entries: r.entries, failedAt: r.failedAt, saved: r.saved, chunks: r.chunks}, handled: r.job.Handled}
+	for _, original := range r.originals {
+		kept.events = append(kept.events, original.Event)
+	}
+	r.longRuns = append(slices.Delete(r.longRuns, 0, max(len(r.longRuns)+1-longRunsInMind, 0)), longRun{r.job.runRef, kept})
+}
+
+func (r *run) takeFromMind() (kept stored, found bool) {
+	at := slices.IndexFunc(r.longRuns, func(long longRun) bool { return long.runRef == r.job.runRef })
+	if at < 0 {
+		return kept, false
+	}
+	kept = r.longRuns[at].stored
+	r.longRuns = slices.Delete(r.longRuns, at, at+1)
+	return kept, true
+}
+
 // restore reads the run's record, and gives it what it was waiting for.
 func (r *run) restore() {
-	loaded := r.loadRecord(r.job.key(r.Instance))
+	loaded, inMind := r.takeFromMind()
+	if !inMind {
+		loaded = r.loadRecord(r.job.key(r.Instance))
+	}
 	r.facts, r.record, r.job.Handled = loaded.facts, loaded.record, loaded.handled
 	for _, event := range loaded.events {
 		r.originals = append(r.originals, journal.Entry{Seq: r.job.Seq, Event: event})

@@ -22,7 +22,7 @@ type progress struct {
 	durable *store.Barrier // passes once the event is on disk
 	config  *flows.Config
 	offers  []*flows.Flow // nil stands for Answers
-	skips   []byte
+	skips   []numbers
 }
 
 // dispatch offers an event to the flows that have not had it yet, and reports whether a run left the Tx.

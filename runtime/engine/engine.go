@@ -81,6 +81,8 @@ type Engine struct {
 	global    map[string]any // nil until read
 	everAsked bool           // spares each message a read on an instance that has no questions
 	startedAt time.Time
+	reasons   map[why]uint64 // the numbers of those that were met under this setup
+	longRuns  []longRun
 
 	life   context.Context
 	cancel context.CancelFunc
@@ -117,6 +119,7 @@ func New(options Options) *Engine {
 func (e *Engine) Configure(setup Setup) {
 	e.DB.Update(func(tx *store.Tx) {
 		e.setup, e.handoffs, e.loopGuard = setup, nil, setup.Instance.LoopGuardRate()
+		e.reasons = map[why]uint64{}
 		for _, flow := range setup.Config.Flows {
 			if flow.Handoff > 0 && flow.Covers(e.Instance) {
 				e.handoffs = append(e.handoffs, flow.Name)

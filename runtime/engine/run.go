@@ -73,6 +73,7 @@ func (e *Engine) execute(tx *store.Tx, l *lane, j *job) (left bool) {
 		return true
 	case errors.Is(r.halt, errParked):
 		r.checkpoint(StatusWaiting)
+		r.keepInMind()
 	case matched || err != nil:
 		r.finish(err)
 	}
@@ -116,7 +117,7 @@ func (r *run) prepare() (matched bool, err error) {
 		return true, r.conditionError()
 	}
 	if r.handedOff() {
-		r.skip("a person has taken over the chat")
+		r.skip("a person has taken over the chat", "")
 		return false, nil
 	}
 	if j.Matched {
@@ -194,7 +195,7 @@ func (r *run) match() (bool, error) {
 		return false, err
 	}
 	if !matched {
-		r.skip("false: " + condition.Explain(&r.scope))
+		r.skip("false: ", condition.Explain(&r.scope))
 	}
 	return matched, nil
 }

@@ -8,13 +8,11 @@ import (
 	"github.com/zapflow/zapflow/runtime/chats"
 	"github.com/zapflow/zapflow/runtime/journal"
 	"github.com/zapflow/zapflow/runtime/store"
-	"github.com/zapflow/zapflow/sdk"
 )
 
 const (
-	tracesTable store.Table = "engine.traces"   // run -> Run
-	notedTable  store.Table = "engine.noted"    // status, run -> definition, for the rare statuses
-	skipsTable  store.Table = "engine.unwanted" // event -> flow, reason, flow, reason, …
+	tracesTable store.Table = "engine.traces" // run -> Run
+	notedTable  store.Table = "engine.noted"  // status, run -> definition, for the rare statuses
 )
 
 // The statuses of a run.
@@ -195,48 +193,4 @@ func (e *Engine) RunsIn(chat chats.Key, before store.Seq) iter.Seq[Run] {
 			}
 		}
 	}
-}
-
-// Skip says why a flow did not run for an event.
-type Skip struct {
-	Flow   string `json:"flow" doc:"The flow's name."`
-	Reason string `json:"reason" doc:"Why it did not run."`
-}
-
-// skip notes that the flow did not want its event. The notes of one event share a row.
-func (r *run) skip(reason string) {
-	note := store.Key(r.job.Flow, r.redact(reason))
-	if t := r.job.task; t != nil && t.seq == r.job.Seq {
-		t.skips = append(t.skips, note...)
-	} else {
-		appendSkips(r.tx, r.job.Seq, []byte(note))
-	}
-}
-
-func (e *Engine) saveSkips(tx *store.Tx, t *task) {
-	if len(t.skips) > 0 {
-		appendSkips(tx, t.seq, t.skips)
-		t.skips = nil
-	}
-}
-
-func appendSkips(tx *store.Tx, event store.Seq, notes []byte) {
-	tx.Put(skipsTable, event.Key(), slices.Concat(tx.Get(skipsTable, event.Key()), notes))
-}
-
-// Skips returns the flows that did not run for an event. Those that are not on its type are taken from the current file.
-func (e *Engine) Skips(tx *store.Tx, seq store.Seq, event *sdk.Event) (skips []Skip) {
-	for notes := string(tx.Get(skipsTable, seq.Key())); notes != ""; {
-		var skip Skip
-		skip.Flow, notes = store.CutKey(notes)
-		skip.Reason, notes = store.CutKey(notes)
-		skips = append(skips, skip)
-	}
-	listeners := e.setup.Config.FlowsFor(event.Type)
-	for _, flow := range e.setup.Config.Flows {
-		if flow.Covers(e.Instance) && !slices.Contains(listeners, flow) {
-			skips = append(skips, Skip{flow.Name, "it is not on " + event.Type})
-		}
-	}
-	return skips
 }

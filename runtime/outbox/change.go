@@ -73,25 +73,31 @@ func (b *Box) Delete(tx *store.Tx, id string) error {
 	return nil
 }
 
-// CancelBatch cancels the messages of a batch that have not left, and returns how many those were.
-func (b *Box) CancelBatch(tx *store.Tx, label string) (count int) {
+// CancelBatch cancels the messages of a batch that have not left, and returns how many those were. It takes many Txs,
+// so that the instance keeps working, and batches stand still meanwhile.
+func (b *Box) CancelBatch(label string) (count int) {
 	if label == "" {
 		return 0
 	}
-	started := b.started
-	b.started = false // or each cancelled message would spend the pace on the next
-	for j := range b.jobsIn(store.Range{To: tx.Next().Key()}) {
-		switch {
-		case j.Content.Batch != label:
+	var queued store.Range
+	b.db.Update(func(tx *store.Tx) {
+		b.cancelling++
+		queued.To = tx.Next().Key()
+	})
+	b.db.Sweep(jobs, queued, func(tx *store.Tx, row store.Row) {
+		switch j := b.job(store.SeqOf(row.Key)); {
+		case j == nil || j.Content.Batch != label:
 		case j.Tried:
 			b.drop(tx, j, failureOf(Cancelled))
 		default:
 			b.finish(tx, j, failureOf(Cancelled))
 			count++
 		}
-	}
-	b.started = started
-	b.dispatch(tx)
+	})
+	b.db.Update(func(tx *store.Tx) {
+		b.cancelling--
+		b.dispatch(tx)
+	})
 	return count
 }
 

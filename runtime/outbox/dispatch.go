@@ -75,7 +75,7 @@ func (b *Box) nextLane(now time.Time) *lane {
 			b.wakeAt(due)
 			continue
 		}
-		if c&inBatch != 0 && b.waiting[0].Len() > 0 {
+		if c&inBatch != 0 && (b.waiting[0].Len() > 0 || b.cancelling > 0) {
 			break
 		}
 		l := first.Value.(*lane)

@@ -62,6 +62,7 @@ type Box struct {
 	started     bool
 	online      bool
 	connections int
+	cancelling  int // calls of CancelBatch under way
 	standing    standing
 	pace        pacer
 	lanes       map[chats.Key]*lane

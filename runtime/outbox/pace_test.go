@@ -63,7 +63,7 @@ func TestBatchYieldsButNeverHoldsAnAnswer(t *testing.T) {
 		r.hear(stranger(2))
 		r.text(stranger(2), "answer")
 		same(t, "order", link.texts(), "batch 0", "code", "batch 2", "answer")
-		r.DB.Update(func(tx *store.Tx) { equal(t, "cancelled", r.CancelBatch(tx, "promo"), 2) })
+		equal(t, "cancelled", r.CancelBatch("promo"), 2)
 		pass(time.Hour)
 		equal(t, "nothing more", len(link.texts()), 4)
 		same(t, "story", r.story(last), outbox.Cancelled)

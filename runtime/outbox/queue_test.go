@@ -199,7 +199,7 @@ func TestEveryMessageEndsOnceAndInOrder(t *testing.T) {
 				case 4:
 					r.hear(chat)
 				case 5:
-					r.DB.Update(func(tx *store.Tx) { r.CancelBatch(tx, "promo") })
+					r.CancelBatch("promo")
 				default:
 					ids = append(ids, r.send(chat, sdk.Content{Text: strconv.Itoa(i), Batch: []string{"", "promo"}[step%2]}))
 				}
