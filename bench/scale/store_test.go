@@ -38,7 +38,7 @@ func BenchmarkHistory(b *testing.B) {
 			"runs", "runs?limit=1000", "runs?status=failed", "runs?status=stopped", "runs?flow=rare", "runs?chat=" + chat, "runs?status=failed&chat=" + chat,
 			"deliveries", "deliveries?limit=1000", "deliveries?status=pending", "deliveries?status=dead", "deliveries?status=delivered",
 			"deliveries?endpoint=rare", "deliveries?until=" + longAgo,
-			"messages", "instances", "webhooks", "apps", "contacts", "groups",
+			"status", "activity", "chats?limit=50", "messages", "instances", "webhooks", "apps", "contacts", "groups",
 		} {
 			took := timed(func() { s.Call("GET /v1/"+route, nil).Want(http.StatusOK) })
 			if slowest = max(slowest, took); took > 100*time.Millisecond {
