@@ -23,7 +23,7 @@ var (
 )
 
 // private is what must stay out of a repository.
-var private = []string{"/data/", ".env", ".zapflow-dev.json", "zapflow-*.tar.gz"}
+var private = []string{"/data/", ".env", ".zapflow-dev.json", "*.tar.gz"}
 
 func initCommand() *cobra.Command {
 	return &cobra.Command{

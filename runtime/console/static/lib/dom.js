@@ -47,7 +47,7 @@ function nodes(content) {
 }
 
 /** What makes a control the same one after a redraw. @param {Element} control */
-const identity = control => control.closest("[data-key]")?.getAttribute("data-key") + control.tagName + (control.getAttribute("href") ?? control.textContent)
+const identity = control => control.closest("[data-key]")?.getAttribute("data-key") + control.tagName + (control.getAttribute("href") ?? control.getAttribute("name") ?? control.ariaLabel ?? control.textContent)
 
 /**
  * Replaces what an element holds, and keeps the focus and what was unfolded.
