@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/plugins/builtin/openaitest"
 	"github.com/zapflow/zapflow/runtime/simulator/simclient"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -221,4 +222,38 @@ func TestConsoleChatsWithABotAndOpensItsTrace(t *testing.T) {
 	s.Call("POST /v1/events", `{"id": "paid", "type": "custom.paid", "data": {"order": 9007199254740993}}`).Want(http.StatusAccepted)
 	b.do(chromedp.Navigate(s.URL + "/#/events/paid"))
 	b.await(".json", "9007199254740993")
+}
+
+func TestConsoleDrawsTheToolThatRanAndOnError(t *testing.T) {
+	t.Parallel()
+	b := newBrowser(t)
+	openAI, settings := newOpenAI(t)
+	s := harness.Paired(t, "instances: {shop: }\n"+settings+`
+flows:
+  - name: assistant
+    on: message.received
+    steps:
+      - llm:
+          tools:
+            hours:
+              steps: [set: {asked: hours}]
+            order:
+              steps: [set: {asked: order}]
+      - {if: message.text == "never", reply: skipped}
+      - js: 'zap.state.set("seen", true); throw new Error("broken")'
+      - reply: not reached
+    on_error: [reply: Sorry]`)
+	openAI.Script(openaitest.Answer{Calls: []openaitest.Call{{Name: "order"}}}, openaitest.Answer{Text: "baking"})
+	s.Sim.Says(harness.Maria, "Where is it?")
+	b.signIn(s.URL, harness.AdminToken)
+	b.click("td a", "assistant")
+	b.await("h1 .badge", "failed")
+	b.await(".picture", "")
+	drawn := func(selector string) []string {
+		return evaluate[[]string](b, "[...document.querySelectorAll(%q)].map(e => e.textContent)", selector)
+	}
+	equal(t, "branches taken", drawn(".taken > .label"), "tool order", "on error")
+	equal(t, "steps done", drawn(".done > .box strong"), "llm", "set", "set", "reply")
+	equal(t, "steps skipped, failed and not reached", drawn(":is(.skipped, .failed, .untaken) > .box strong"), "set", "reply", "js", "reply")
+	b.look("run-tools")
 }
