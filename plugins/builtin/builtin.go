@@ -5,8 +5,6 @@ package builtin
 import (
 	"net/http"
 
-	"github.com/go-viper/mapstructure/v2"
-
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -30,18 +28,11 @@ type none struct{}
 // define makes a step whose spec has the fields of Args and Result.
 func define[Args, Result any](spec sdk.Spec, run func(sdk.Host, Args) (any, error)) *sdk.Step {
 	spec.Args, spec.Result = sdk.FieldsOf[Args](), sdk.FieldsOf[Result]()
+	read := readerOf[Args]()
 	return &sdk.Step{Spec: spec, Run: func(host sdk.Host, given sdk.Object) (any, error) {
-		var args Args
-		if len(given) > 0 {
-			decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
-				Result: &args, TagName: "json", Squash: true, DecodeHook: mapstructure.TextUnmarshallerHookFunc(),
-			})
-			if err == nil {
-				err = decoder.Decode(given)
-			}
-			if err != nil {
-				return nil, err
-			}
+		args, err := read(given)
+		if err != nil {
+			return nil, err
 		}
 		return run(host, args)
 	}}

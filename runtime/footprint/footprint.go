@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	tick = 250 * time.Millisecond
-	// busyBytes is how much is allocated in a tick when there is a flood.
-	busyBytes = 4 << 20
+	// How often the process is looked at.
+	quietTick, busyTick = 250 * time.Millisecond, 40 * time.Millisecond
+	// floodRate is how many bytes a second are allocated in a flood, and floodOver how long after it memory is given back.
+	floodRate = 16 << 20
+	floodOver = 2 * time.Second
 	// headroom is how far a small heap may then grow between collections. With Go's default, a heap of 5 MB is
 	// collected a hundred times a second.
-	headroom = 24 << 20
-	// quietTicks is how long a flood must be over.
-	quietTicks = 8
+	headroom = 20 << 20
 	// mostMapped bounds the pages of files that count as the process's own. The system keeps them cached all the same.
-	mostMapped = 48 << 20
+	mostMapped = 56 << 20
 )
 
 // Keep works until ctx ends. Call it once the service has started. unmapStore lets go of the store's mapped pages.
@@ -32,26 +32,29 @@ func Keep(ctx context.Context, unmapStore func()) {
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(samples)
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for untilQuiet := quietTicks; ; {
+	lastFlood, starting := time.Now(), true
+	for tick := quietTick; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(tick):
 		}
 		before := samples[0].Value.Uint64()
 		metrics.Read(samples)
-		if samples[0].Value.Uint64()-before > busyBytes {
-			untilQuiet = quietTicks
+		if float64(samples[0].Value.Uint64()-before) > floodRate*tick.Seconds() {
+			lastFlood, tick = time.Now(), busyTick
 			setPercent(max(50, 100*headroom/max(samples[1].Value.Uint64(), 4<<20)))
-		} else if untilQuiet--; untilQuiet == 0 {
+		} else if !lastFlood.IsZero() && time.Since(lastFlood) > floodOver {
+			lastFlood, tick = time.Time{}, quietTick
 			setPercent(100)
 			debug.FreeOSMemory()
 			unmapStore()
 			unmapProgram()
 		}
-		if mappedBytes() > mostMapped {
+		if starting {
+			unmapProgram()
+		}
+		if starting = false; mappedBytes() > mostMapped {
 			unmapStore()
 		}
 	}

@@ -13,7 +13,7 @@ const (
 
 	foldAfter      = time.Second
 	foldBytes      = 4 << 20
-	mostLogged     = 3 * foldBytes // beyond this, commits wait for the fold under way
+	mostLogged     = 2 * foldBytes // beyond this, commits wait for the fold under way
 	defaultBacklog = 16 << 20
 )
 
