@@ -3,6 +3,7 @@
 package chats
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/zapflow/zapflow/runtime/store"
@@ -39,7 +40,7 @@ func isPerson(id string) bool {
 }
 
 // Find returns the key of a chat id in either form, without recording it. A chat that was never seen gets the key
-// that it would have.
+// that it would have. A LID must be recorded before anything is kept under its key, or no merge will move that.
 func (r *Registry) Find(id string) Key {
 	if isPerson(id) {
 		if key := r.db.Get(aliases, id); key != nil {
@@ -63,7 +64,8 @@ func (r *Registry) Known(chat *sdk.Chat) Key {
 func (r *Registry) Current(key Key) Key { return r.Find(string(key)) }
 
 // Resolve returns the key of a chat, and records it. With both forms of a person, id and lid, it links them,
-// and merges their chats if each had one. lid may be empty.
+// and merges the LID's chat into the phone's. A new pair ends the links that either had, so two phones never share a chat.
+// lid may be empty.
 func (r *Registry) Resolve(tx *store.Tx, id, lid string) Key {
 	if !isPerson(id) {
 		return Key(id)
@@ -80,16 +82,19 @@ func (r *Registry) Resolve(tx *store.Tx, id, lid string) Key {
 	if key != "" && key == other {
 		return key
 	}
-	switch {
-	case key == "" && other == "":
-		key = Key(id)
-	case key == "":
-		key, other = other, ""
+	// Sends may already wait under the key that Find gave the phone, so that one stays.
+	key = cmp.Or(key, Key(id))
+	if former := r.Describe(key).LID; former != "" && former != lid {
+		tx.Delete(aliases, former) // the phone has a new owner
+	}
+	if former := r.Describe(other); former != nil && former.Phone != "" && !phone.Same(former.Phone, id) {
+		tx.Delete(people, string(other)) // the person has a new phone, and the old one may go to anyone
+		other = ""
 	}
 	tx.Put(aliases, id, []byte(key))
 	tx.Put(aliases, lid, []byte(key))
 	tx.Put(people, string(key), []byte(store.Key(id, lid)))
-	if other != "" {
+	if other != "" && other != key {
 		r.merge(tx, other, key)
 	}
 	return key

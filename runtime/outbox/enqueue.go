@@ -116,6 +116,9 @@ func (b *Box) enqueue(tx *store.Tx, out sdk.Outgoing) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if chat.LID != "" { // a typed phone is not recorded, since it may not be the registered form
+		b.options.Chats.Resolve(tx, chat.LID, "")
+	}
 	j := &job{Outgoing: out, ID: newMessageID(), Chat: b.options.Chats.Find(chat.ID), WarmUntil: b.warmUntil(out.To, chat)}
 	inline := 0
 	for _, file := range attachments(&j.Content) {

@@ -160,6 +160,12 @@ func (b *Box) merge(tx *store.Tx, from, into chats.Key) {
 	if old == nil {
 		return
 	}
+	for _, moved := range old.items { // a LID leads here only until its owner changes phones
+		if j := b.job(moved.seq); j != nil {
+			j.Chat = into
+			b.putJob(tx, j)
+		}
+	}
 	b.unplace(old)
 	old.stopResting()
 	delete(b.lanes, from)

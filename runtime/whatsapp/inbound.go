@@ -123,11 +123,8 @@ func (a *Account) storeChange(tx *store.Tx, event *sdk.Event, votes [][]byte, on
 	} else if !a.mayChange(event) {
 		return
 	}
-	author := ""
-	if event.Sender != nil {
-		author = string(a.chats.Find(event.Sender.ID))
-	}
-	a.journal.Append(tx, event, store.Key(event.Type, string(a.chats.Find(event.Chat.ID)), author, once))
+	// By its target, since a repeat may come under the other form of its author.
+	a.journal.Append(tx, event, store.Key(event.Type, event.Message.ID, once))
 }
 
 // mayChange refuses an edit or a deletion of someone else's message. WhatsApp's servers cannot read them, so it is

@@ -48,10 +48,15 @@ func TestHiddenPhoneIsLearnedLater(t *testing.T) {
 	event := r.receive(simclient.Message{Text: "one", Name: "Maria"})
 	r.equal(event.Chat, &sdk.Chat{ID: lid, Type: sdk.ChatDirect, LID: lid})
 	r.until("the contact", func() bool { _, known := r.Contact(lid); return known })
+	edit := simclient.Message{ID: "E1", Text: "1", Edit: &simclient.Edit{ID: event.Message.ID}}
+	r.write(edit)
+	r.next(sdk.MessageEdited)
 
 	must(r.sim.Contact(r.ctx, simclient.Contact{Phone: maria, HidePhone: new(false)}))
+	r.write(edit)
 	r.equal(r.receive(simclient.Message{Text: "two"}).Chat.ID, mariaID)
-	r.equal(r.chats.Find(mariaID), chats.Key(lid))
+	r.noMore(sdk.MessageEdited)
+	r.equal(r.chats.Find(lid), chats.Key(mariaID))
 	r.advance(contactQuiet)
 	r.equal(dataOf[sdk.ContactData](r.next(sdk.ContactUpdated)),
 		sdk.ContactData{Contact: sdk.Profile{ID: mariaID, Phone: maria, LID: lid, Name: "Maria"}, Reasons: []string{"upsert"}})
