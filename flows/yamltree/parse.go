@@ -49,6 +49,10 @@ func Parse(file string, data []byte, problems *Problems) *Node {
 	b := builder{file: file, problems: problems, lines: Lines(file, data, problems), repaired: map[Pos]bool{}}
 	for attempt := 0; b.lines != nil && attempt < maxRepairs; attempt++ {
 		document, err := b.decode()
+		if err != nil && strings.Contains(err.Error(), "exceeded max depth") {
+			problems.Add(Pos{file, 1, 1}, "values are nested more than %d deep", maxDepth)
+			break
+		}
 		if err == nil {
 			if root := b.build(document, 0); !b.exhausted {
 				return root

@@ -1,6 +1,7 @@
 package phone_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/zapflow/zapflow/sdk/phone"
@@ -38,4 +39,24 @@ func TestSame(t *testing.T) {
 			t.Errorf("Same(%q, %q) is not %v both ways", c.a, c.b, c.same)
 		}
 	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, typed := range []string{"+55 (11) 99999-8888", "0055 011 999998888", "5215512345678:3@s.whatsapp.net", "+44 (0)20 7946 0000", "8189@lid"} {
+		f.Add(typed)
+	}
+	f.Fuzz(func(t *testing.T, typed string) {
+		digits, err := phone.Parse(typed)
+		if err != nil {
+			return
+		}
+		if again, err := phone.Parse(digits); again != digits || strings.Trim(digits, "0123456789") != "" {
+			t.Fatalf("%q is %q, and that is %q, %v", typed, digits, again, err)
+		}
+		for _, form := range phone.Forms(digits) {
+			if !phone.Same(form, typed) || !phone.Same(typed, form) {
+				t.Fatalf("%q is not the same as its form %q both ways", typed, form)
+			}
+		}
+	})
 }
