@@ -102,6 +102,16 @@ func TestSendIsAcceptedKeptThroughARestartAndFollowedToRead(t *testing.T) {
 	equal(t, "the lookup", []string{lookup.Text("on_whatsapp"), lookup.Text("phone")}, "true", registered)
 }
 
+func TestPostedEventAboutTheConnectionDoesNotStopSending(t *testing.T) {
+	t.Parallel()
+	s := harness.Paired(t, "instances: {shop: }\n")
+	for _, claim := range []string{sdk.InstanceDisconnected, sdk.InstanceBanned, sdk.InstanceLoggedOut} {
+		s.Call("POST /v1/events", map[string]any{"type": claim}).Want(http.StatusAccepted)
+	}
+	s.Call("POST /v1/messages", map[string]any{"to": harness.Maria, "text": "still here"}).Want(http.StatusAccepted)
+	equal(t, "sent", sentTexts(s.Sim.AwaitSent(harness.Shop, 1)), "still here")
+}
+
 func TestWhoseTextAHostIs(t *testing.T) {
 	t.Parallel()
 	var requests atomic.Int64

@@ -69,6 +69,7 @@ func TestRunsAndRequestsPastALimitAreRefusedUnderACap(t *testing.T) {
 		"doubling":  {`{log: "${{ len(reduce(1..data.n, #acc + #acc, 'x')) }}"}`, ""},
 		"sharing":   {`{log: "${{ reduce(1..int(data.n / 50), [#acc, #acc], 1) }}"}`, ""},
 		"replacing": {`{log: "${{ let s = repeat('x', data.n * 50); len(replace(s, 'x', s)) }}"}`, ""},
+		"nesting":   {`{set: {s: "${{ reduce(1..data.n * 6, [#acc], 1) }}"}}`, "nested"},
 		"steps":     {`{for_each: {items: "${{ 1..data.n }}", steps: [{for_each: {items: "${{ 1..data.n }}", steps: [{if: "false", stop: {}}]}}]}}`, "200000"},
 		"state":     {`{for_each: {items: "${{ 1..40 }}", steps: [{set: {s: "${{ state.s }}x${{ state.s }}"}}]}}`, "limit"},
 		"response":  {`{http: "` + server.URL + `/endless"}`, "8 MB"},
@@ -99,6 +100,7 @@ func TestRunsAndRequestsPastALimitAreRefusedUnderACap(t *testing.T) {
 		status      int
 	}{
 		{"POST /v1/events", `{"type": "custom.x", "data": {"a": ` + strings.Repeat("[", 400_000) + strings.Repeat("]", 400_000) + `}}`, nil, 400},
+		{"POST /v1/events", `{"type": "custom.x", "data": {"a": ` + strings.Repeat("[", 9997) + strings.Repeat("]", 9997) + `}}`, nil, 422},
 		{"POST /v1/events", `{"type": "custom.x", "id": "` + strings.Repeat("x", 257) + `"}`, nil, 422},
 		{"POST /v1/events", `{"type": "custom.` + strings.Repeat("x", 128) + `"}`, nil, 422},
 		{"PATCH /v1/chats/5511988887777", `{"state": {"a": "` + strings.Repeat("x", 1<<20) + `"}}`, nil, 413},

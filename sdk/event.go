@@ -21,6 +21,8 @@ type Event struct {
 	Handled  bool      `json:"handled,omitempty" doc:"A question or an earlier flow has taken this message."`
 	// Depth counts the events that led to this one, so that flows which raise each other come to an end.
 	Depth int `json:"-"`
+	// Posted says that it came through the API, so whatever it claims of the connection is not so. It is not stored.
+	Posted bool `json:"-"`
 }
 
 // The kinds of chat.

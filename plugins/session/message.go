@@ -12,7 +12,6 @@ import (
 
 const (
 	maxResult = 1 << 20
-	maxDepth  = 100
 	maxError  = 4 << 10
 )
 
@@ -42,29 +41,8 @@ func value(data json.RawMessage) (any, error) {
 		return nil, nil
 	}
 	parsed, err := sdk.ParseJSON(data)
-	if err == nil && deeperThan(maxDepth, parsed) {
-		return nil, fmt.Errorf("the plugin gave a value that is nested deeper than the limit of %d", maxDepth)
+	if err == nil {
+		err = sdk.CheckNesting(parsed)
 	}
 	return parsed, err
-}
-
-func deeperThan(levels int, parsed any) bool {
-	if levels < 0 {
-		return true
-	}
-	switch container := parsed.(type) {
-	case map[string]any:
-		for _, field := range container {
-			if deeperThan(levels-1, field) {
-				return true
-			}
-		}
-	case []any:
-		for _, item := range container {
-			if deeperThan(levels-1, item) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -129,7 +129,13 @@ func completeEvent(ctx context.Context, in *instance.Instance, event *sdk.Event)
 	if len(event.ID) > longestID {
 		return invalid("id", fmt.Sprintf("it is longer than %d bytes", longestID))
 	}
-	event.Handled = false
+	if err := sdk.CheckNesting(event.Data); err != nil {
+		return invalid("data", err.Error())
+	}
+	if !event.Time.IsZero() && !journal.Datable(event.Time) {
+		return invalid("time", "it is not between the years 1970 and 9999")
+	}
+	event.Handled, event.Posted = false, true
 	if chat := event.Chat; chat != nil {
 		known, err := identifyParty(ctx, in, "chat", chat.ID, chat.Phone, chat.LID)
 		if err != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -129,8 +130,8 @@ func (r *run) enter(next entry) (*entry, error) {
 // conclude finishes an entry. What it returns is what a replay will.
 func (r *run) conclude(current *entry, result any, err error) (any, error) {
 	result, badResult := sdk.Plain(result)
-	if err == nil {
-		err = badResult
+	if badResult = cmp.Or(badResult, sdk.CheckNesting(result)); badResult != nil {
+		result, err = nil, cmp.Or(err, badResult)
 	}
 	current.Done, current.Took, current.Result = true, r.Now().Sub(current.Started), plain{result}
 	if err != nil && r.halt == nil {

@@ -42,6 +42,9 @@ func (e *Engine) globalState() map[string]any {
 
 // change stores state with some keys written, and returns what it is now.
 func change(tx *store.Tx, table store.Table, key string, state map[string]any, values sdk.Object) (map[string]any, error) {
+	if err := sdk.CheckNesting(values); err != nil {
+		return state, err
+	}
 	changed := maps.Clone(state)
 	for name, value := range values {
 		if changed[name] = value; value == nil {

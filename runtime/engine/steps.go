@@ -81,6 +81,9 @@ func (r *run) arguments(step *flows.Step, current *entry, again bool) (sdk.Objec
 	r.watching = current
 	args, err := step.Args(&r.scope)
 	r.watching = nil
+	if err := sdk.CheckNesting(args); err != nil {
+		return nil, err
+	}
 	if len(args) > 0 {
 		current.Args = plain{r.traceable(args)}
 	}

@@ -93,7 +93,7 @@ func (j *Journal) Append(tx *store.Tx, event *sdk.Event, once string) (Entry, bo
 	if event.ID == "" {
 		event.ID = IDAt(entry.Seq)
 	}
-	if event.Time.IsZero() {
+	if !Datable(event.Time) {
 		event.Time = tx.Clock.Now().Truncate(time.Millisecond)
 	}
 	event.Time = event.Time.UTC()
@@ -109,6 +109,9 @@ func (j *Journal) Append(tx *store.Tx, event *sdk.Event, once string) (Entry, bo
 	}
 	return entry, true
 }
+
+// Datable reports whether an event can have a time. Any other is replaced by the time of its arrival.
+func Datable(t time.Time) bool { return t.Unix() >= 0 && t.UTC().Year() <= 9999 }
 
 // identify records the people of an event, and gives each the forms that are known of them.
 func (j *Journal) identify(tx *store.Tx, event *sdk.Event) (key chats.Key) {

@@ -39,6 +39,9 @@ func (b *Box) setStanding(tx *store.Tx, next standing) {
 // observe follows the journal. It raises no event itself, as later subscribers would see those before their cause.
 func (b *Box) observe(tx *store.Tx, entry journal.Entry) {
 	event, next := entry.Event, b.standing
+	if event.Posted && event.Type != sdk.MessageReceived {
+		return
+	}
 	switch event.Type {
 	case sdk.MessageReceived, sdk.MessageVoted:
 		if entry.Chat != "" && (event.Message == nil || !event.Message.FromMe) {

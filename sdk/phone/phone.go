@@ -41,7 +41,7 @@ func Parse(typed string) (string, error) {
 	}
 	number := strings.TrimPrefix(digits.String(), "00")
 	if national, isBrazil := strings.CutPrefix(number, "550"); isBrazil {
-		number = "55" + national // the trunk prefix, as in +55 (011) …
+		number = "55" + strings.TrimLeft(national, "0") // the trunk prefix, as in +55 (011) …
 	}
 	if len(number) < fewestDigits || len(number) > mostDigits || number[0] == '0' {
 		return "", fmt.Errorf("%.40q is not a phone number: write the country code and the whole number, such as +55 11 99999-8888", typed)
