@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zapflow/zapflow/sdk"
 	"github.com/zapflow/zapflow/sdk/abi"
 )
 
@@ -38,7 +39,7 @@ func FuzzWhatAPluginSays(f *testing.F) {
 
 		lines = strings.Split(said, "\n")
 		result, _ := (&session{pool: running, guest: echoGuest{}, timeout: time.Minute}).run(t.Context(), abi.Invocation{})
-		if _, err := json.Marshal(result); err != nil || deeperThan(maxDepth, result) {
+		if _, err := json.Marshal(result); err != nil || sdk.CheckNesting(result) != nil {
 			t.Errorf("the result cannot be stored: %v", err)
 		}
 
