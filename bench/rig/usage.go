@@ -17,6 +17,8 @@ type Usage struct {
 	CPU time.Duration
 	// MB is the resident memory, mapped files included, and PeakMB the most that it has been.
 	MB, PeakMB float64
+	// OwnMB leaves the mapped files out: the system takes their pages back whenever it needs them.
+	OwnMB float64
 }
 
 // tick is the unit of the times in /proc, on every architecture.
@@ -35,11 +37,12 @@ func UsageOf(pid int) (usage Usage) {
 	}
 	status := read(folder + "/status")
 	usage.MB, usage.PeakMB = megabytes(status, "VmRSS:"), megabytes(status, "VmHWM:")
+	usage.OwnMB = megabytes(status, "RssAnon:")
 	lists, _ := filepath.Glob(folder + "/task/*/children")
 	for _, list := range lists {
 		for _, id := range strings.Fields(read(list)) {
 			child := UsageOf(number(id))
-			usage = Usage{usage.CPU + child.CPU, usage.MB + child.MB, usage.PeakMB + child.PeakMB}
+			usage = Usage{usage.CPU + child.CPU, usage.MB + child.MB, usage.PeakMB + child.PeakMB, usage.OwnMB + child.OwnMB}
 		}
 	}
 	return usage

@@ -2,15 +2,23 @@ package scale
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/zapflow/zapflow/bench/rig"
 	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/runtime/simulator/simclient"
 )
 
-// BenchmarkParked has this many people asked a question, restarts, and lets some of them answer.
-func BenchmarkParked(b *testing.B) {
+// BenchmarkParked has this many people asked a question, restarts, and lets some of them answer. Most of its time
+// goes into Signal's handshake with each person.
+func BenchmarkParked(b *testing.B) { parked(b, true) }
+
+// BenchmarkUnsentQuestions is BenchmarkParked while WhatsApp is away, so that the send queue holds every question too.
+func BenchmarkUnsentQuestions(b *testing.B) { parked(b, false) }
+
+func parked(b *testing.B, online bool) {
 	atSizes(b, 10_000, func(b *testing.B, size int) {
 		sink := rig.NewSink(b, 0)
 		s := paired(b, gateway(sink)+`flows:
@@ -24,25 +32,39 @@ func BenchmarkParked(b *testing.B) {
 			return fmt.Sprintf(`{"type":"message.received","chat":{"id":"%[1]s@s.whatsapp.net"},"sender":{"id":"%[1]s@s.whatsapp.net"},`+
 				`"message":{"id":"%[2]s-%[3]d","text":%[2]q}}`, rig.Phone(n), text, n)
 		}
-		park := func(people rig.Span) {
-			poster(b, s).Flood(people, func(n int) string { return says(n, "Hello") })
-			awaitSent(b, s, people.To)
-		}
+		hello := func(n int) string { return says(n, "Hello") }
 		answer := func(name string, people rig.Span) {
 			p := poster(b, s)
 			reportLatency(b, name, sink.Latencies(people, func(n int) error { return p.Post(n, says(n, rig.Mark(n))) }))
 		}
 		few := rig.Span{To: 400}
-		park(few)
+		poster(b, s).Flood(few, hello)
+		awaitSent(b, s, few.To)
 		answer("answer-few", few)
 
-		many := few.Next(size)
-		reportWork(b, s, "parked", size, func() { park(many) })
+		early := few.Next(400)
+		poster(b, s).Flood(early, hello)
+		awaitSent(b, s, early.To)
+		if !online {
+			s.Sim.Cause(simclient.Fault{Kind: simclient.Offline})
+		}
+		many := early.Next(size - early.Len())
+		reportWork(b, s, "parked", many.Len(), func() {
+			poster(b, s).Flood(many, hello)
+			if online {
+				awaitSent(b, s, many.To)
+			}
+			for waiting := 0; waiting < many.Len() && !online; {
+				wanted := min(waiting+5000, many.Len())
+				harness.Eventually(b, "questions to queue", func() bool {
+					waiting, _ = strconv.Atoi(s.Call("GET /v1/instances/shop", nil).Text("queued"))
+					return waiting >= wanted
+				})
+			}
+		})
 		b.ReportMetric(restingMB(s), "resting-MB")
-		b.ReportMetric(rig.UsageOf(s.PID()).PeakMB, "peak-MB")
 		reportMillis(b, "restart", crash(b, s, "shop"))
-		s.AwaitStatus("shop", "connected")
-		answer("answer-many", few.Next(400))
+		answer("answer-many", early)
 		b.ReportMetric(restingMB(s), "restarted-MB")
 	})
 }

@@ -21,7 +21,6 @@ func BenchmarkOutage(b *testing.B) {
 
 		first := before.Next(size / 2)
 		poster(b, s).Flood(first, paid)
-		peak := rig.UsageOf(s.PID()).PeakMB
 		reportMillis(b, "restart", crash(b, s, "shop"))
 		second := first.Next(size / 2)
 		poster(b, s).Flood(second, paid)
@@ -36,7 +35,6 @@ func BenchmarkOutage(b *testing.B) {
 			down.Await(rig.Span{To: after.To})
 		})
 		wantInOrder(b, down, rig.Span{To: after.To}, chats)
-		b.ReportMetric(max(peak, rig.UsageOf(s.PID()).PeakMB), "peak-MB")
 	})
 }
 
@@ -58,7 +56,6 @@ func BenchmarkSends(b *testing.B) {
 			}
 			last[sent.To] = sent.Text
 		}
-		b.ReportMetric(rig.UsageOf(s.PID()).PeakMB, "peak-MB")
 	})
 }
 
@@ -85,6 +82,5 @@ func BenchmarkCampaign(b *testing.B) {
 			reportMillis(b, "cancel", timed(func() { s.Call("DELETE /v1/messages?batch=friday", nil).Want(http.StatusOK) }))
 		}))
 		harness.Eventually(b, "the queue to be empty", func() bool { return len(s.Call("GET /v1/messages", nil).Items("items")) == 0 })
-		b.ReportMetric(rig.UsageOf(s.PID()).PeakMB, "peak-MB")
 	})
 }

@@ -26,7 +26,6 @@ func BenchmarkHistory(b *testing.B) {
 		middle := first.Next(size - 2*measured)
 		p.Flood(middle, func(n int) string { return strings.Replace(paid(n), rig.Mark(n), "which the sink forgets", 1) })
 		reportMillis(b, "last-stall", longestStall(b, s, func() { reportWork(b, s, "last", measured, flood(middle.Next(measured))) }))
-		b.ReportMetric(rig.UsageOf(s.PID()).PeakMB, "peak-MB")
 		b.ReportMetric(storeBytes(b, s)/float64(size), "stored-B/event")
 		reportMillis(b, "restart", crash(b, s, "shop"))
 		s.AwaitStatus("shop", "connected")
@@ -55,7 +54,6 @@ func BenchmarkLargeStore(b *testing.B) {
 		s := paired(b, "instances: {shop: {}}\n")
 		event := `{"type":"custom.large","data":{"text":"` + strings.Repeat("x", 1<<30/10_000) + `"}}`
 		reportWork(b, s, "stored-MB", size<<10, func() { poster(b, s).Flood(rig.Span{To: size * 10_000}, func(int) string { return event }) })
-		b.ReportMetric(rig.UsageOf(s.PID()).PeakMB, "peak-MB")
 		reportMillis(b, "restart", crash(b, s, "shop"))
 		b.ReportMetric(restingMB(s), "resting-MB")
 	})

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +23,7 @@ const chats = 1000
 func atSizes(b *testing.B, usual int, run func(b *testing.B, size int)) {
 	for _, size := range []int{usual, 10 * usual} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			reportPeak(b)
 			run(b, size)
 			b.ReportMetric(0, "ns/op")
 		})
@@ -46,9 +48,13 @@ func prepare(b *testing.B, yaml string) *harness.Service {
 	return s
 }
 
+// launched is the process id of the newest service.
+var launched atomic.Int64
+
 func launch(b *testing.B, s *harness.Service) {
 	s.Start()
 	process := s.Process
+	launched.Store(int64(process.PID()))
 	b.Cleanup(func() { process.Stop() })
 }
 
@@ -102,6 +108,26 @@ func reportWork(b *testing.B, s *harness.Service, name string, count int, work f
 func restingMB(s *harness.Service) float64 {
 	time.Sleep(4 * time.Second)
 	return rig.UsageOf(s.PID()).MB
+}
+
+// reportPeak reports, at the end, the most memory that any service has taken.
+func reportPeak(b *testing.B) {
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	b.Cleanup(func() { close(stop); <-stopped })
+	go func() {
+		defer close(stopped)
+		for resident, own := 0.0, 0.0; ; {
+			select {
+			case <-stop:
+				b.ReportMetric(resident, "peak-MB")
+				b.ReportMetric(own, "peak-own-MB")
+				return
+			case <-time.After(50 * time.Millisecond):
+				usage := rig.UsageOf(int(launched.Load()))
+				resident, own = max(resident, usage.PeakMB), max(own, usage.OwnMB)
+			}
+		}
+	}()
 }
 
 func storeBytes(b *testing.B, s *harness.Service) float64 {

@@ -50,7 +50,6 @@ func BenchmarkGroup(b *testing.B) {
 		}
 		reportMillis(b, "first-send", timed(send(1, 1)))
 		reportWork(b, s, "sent", 10, send(10, 11))
-		b.ReportMetric(rig.UsageOf(s.PID()).PeakMB, "peak-MB")
 	})
 }
 
@@ -75,7 +74,6 @@ func BenchmarkMedia(b *testing.B) {
 			s.Call("POST /v1/messages", fmt.Sprintf(`{"to":%q,"media":{"type":"document","id":%q}}`, harness.Joao, id)).Want(http.StatusAccepted)
 			awaitSent(b, s, 1)
 		})
-		b.ReportMetric(rig.UsageOf(s.PID()).PeakMB, "peak-MB")
 	})
 }
 

@@ -12,9 +12,10 @@ import (
 const (
 	// How often the process is looked at.
 	quietTick, busyTick = 250 * time.Millisecond, 40 * time.Millisecond
-	// floodRate is how many bytes a second are allocated in a flood, and floodOver how long after it memory is given back.
-	floodRate = 16 << 20
-	floodOver = 2 * time.Second
+	// How many bytes a second are allocated in a flood, and in any work at all.
+	floodRate, workRate = 16 << 20, 128 << 10
+	// over is how long either must have ended before what it took is given back.
+	over = 2 * time.Second
 	// headroom is how far a small heap may then grow between collections. With Go's default, a heap of 5 MB is
 	// collected a hundred times a second.
 	headroom = 20 << 20
@@ -32,8 +33,14 @@ func Keep(ctx context.Context, unmapStore func()) {
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(samples)
-	lastFlood, starting := time.Now(), true
-	for tick := quietTick; ; {
+	giveBack := func() {
+		unmapStore()
+		unmapProgram()
+		metrics.Read(samples) // what that allocated is no work
+	}
+	lastFlood, lastWork := time.Now(), time.Now()
+	ended := func(last time.Time) bool { return !last.IsZero() && time.Since(last) > over }
+	for tick, starting := quietTick, true; ; starting = false {
 		select {
 		case <-ctx.Done():
 			return
@@ -41,20 +48,23 @@ func Keep(ctx context.Context, unmapStore func()) {
 		}
 		before := samples[0].Value.Uint64()
 		metrics.Read(samples)
-		if float64(samples[0].Value.Uint64()-before) > floodRate*tick.Seconds() {
+		rate := float64(samples[0].Value.Uint64()-before) / tick.Seconds()
+		if rate > floodRate {
 			lastFlood, tick = time.Now(), busyTick
 			setPercent(max(50, 100*headroom/max(samples[1].Value.Uint64(), 4<<20)))
-		} else if !lastFlood.IsZero() && time.Since(lastFlood) > floodOver {
+		} else if ended(lastFlood) {
 			lastFlood, tick = time.Time{}, quietTick
 			setPercent(100)
 			debug.FreeOSMemory()
-			unmapStore()
-			unmapProgram()
+			giveBack()
 		}
-		if starting {
-			unmapProgram()
+		if rate > workRate && !starting {
+			lastWork = time.Now()
+		} else if starting || ended(lastWork) {
+			lastWork = time.Time{}
+			giveBack()
 		}
-		if starting = false; mappedBytes() > mostMapped {
+		if mappedBytes() > mostMapped {
 			unmapStore()
 		}
 	}
