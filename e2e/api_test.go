@@ -69,6 +69,17 @@ func TestMalformedRequestNamesItsField(t *testing.T) {
 	}
 }
 
+func TestABodyFromAFileWithAByteOrderMarkIsGood(t *testing.T) {
+	t.Parallel()
+	s := harness.NewService(t, harness.NewSim(t), "instances: {shop: }\nnetwork: {allow_private: [127.0.0.1/32]}\n")
+	s.Start()
+	const mark = "\uFEFF"
+	s.Call("POST /v1/messages", mark+`{"to": "5511988887777", "text": "hi"}`).Want(http.StatusAccepted)
+	s.Call("POST /v1/events", mark+`{"type": "custom.paid"}`).Want(http.StatusAccepted)
+	s.Call("POST /v1/webhooks", mark+`{"name": "w", "url": "`+harness.NewReceiver(t).URL+`", "instances": ["shop"]}`).Want(http.StatusCreated)
+	s.Call("PATCH /v1/webhooks/w", mark+`{"format": "hub"}`).Want(http.StatusOK)
+}
+
 func TestSendIsAcceptedKeptThroughARestartAndFollowedToRead(t *testing.T) {
 	t.Parallel()
 	receiver := harness.NewReceiver(t)

@@ -21,6 +21,7 @@ type eventBody struct{ raw []byte }
 func bodyFormats() map[string]huma.Format {
 	format := huma.DefaultJSONFormat
 	format.Unmarshal = func(data []byte, target any) error {
+		data = withoutBOM(data)
 		if body, isEvent := target.(*eventBody); isEvent {
 			body.raw = bytes.Clone(data)
 			return nil
@@ -29,6 +30,9 @@ func bodyFormats() map[string]huma.Format {
 	}
 	return map[string]huma.Format{"application/json": format, "json": format}
 }
+
+// withoutBOM lets a body come from a file that an editor on Windows saved.
+func withoutBOM(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\uFEFF")) }
 
 // eventReader reads bodies by the schema that /openapi.json shows.
 type eventReader struct {

@@ -89,7 +89,7 @@ func (a *API) webhookRoutes() {
 				if in.Body.Headers != nil {
 					webhook.Headers = nil // replaced, not added to
 				}
-				if err := json.Unmarshal(in.RawBody, webhook); err != nil {
+				if err := json.Unmarshal(withoutBOM(in.RawBody), webhook); err != nil {
 					return nil, invalid("body", err.Error())
 				}
 				return webhook, c.checkWebhook(webhook)
