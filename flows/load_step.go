@@ -183,6 +183,7 @@ func (c valueCompiler) arguments(step *Step, node *yamltree.Node) {
 	entries, complete := c.entries(node, def.Args, def.AnyArgs, nil)
 	literal := sdk.Object{}
 	for _, e := range entries {
+		literal[e.key] = nil
 		if fixed, isConstant := e.value.(constant); isConstant {
 			literal[e.key] = fixed.value
 		}

@@ -2,8 +2,10 @@ package builtin
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/zapflow/zapflow/sdk"
+	"github.com/zapflow/zapflow/sdk/phone"
 )
 
 var errNoMessage = errors.New("this event has no message")
@@ -19,14 +21,31 @@ func send(host sdk.Host, outgoing sdk.Outgoing) (any, error) {
 	return map[string]any{"id": sent.ID}, nil
 }
 
+// checkMessage finds, as the flow is loaded, what would fail every run.
+func checkMessage(literal sdk.Object) error {
+	if to, given := literal["to"].(string); given {
+		if _, err := phone.Chat(to); err != nil {
+			return fmt.Errorf("to: %w", err)
+		}
+	}
+	for _, kind := range []string{"text", "media", "location", "contact", "poll", "reaction"} {
+		if value, given := literal[kind]; given && value != "" {
+			return nil
+		}
+	}
+	return errors.New("there is nothing to send; give a text, or media, location, contact, poll or reaction")
+}
+
 func replyStep() *sdk.Step {
-	return define[sdk.Content, sdk.Sent](sdk.Spec{
+	step := define[sdk.Content, sdk.Sent](sdk.Spec{
 		Name: "reply", Shorthand: "text", Local: true, Example: `reply: "Hello, ${{ sender.name }}"`,
 		Doc: "Queues a message to this chat. Status posts, channel posts and old messages get none, and the run goes on. " +
 			"If the message was already handled, or a person has taken over, the run ends instead.",
 	}, func(host sdk.Host, content sdk.Content) (any, error) {
 		return send(host, sdk.Outgoing{Content: content})
 	})
+	step.Check = checkMessage
+	return step
 }
 
 type sendArgs struct {
@@ -35,7 +54,7 @@ type sendArgs struct {
 }
 
 func sendStep() *sdk.Step {
-	return define[sendArgs, sdk.Sent](sdk.Spec{
+	step := define[sendArgs, sdk.Sent](sdk.Spec{
 		Name: "send", Example: `send: {to: "+55 11 99999-8888", text: A new order came in.}`,
 		Doc: "Queues a message to any chat.",
 	}, func(host sdk.Host, args sendArgs) (any, error) {
@@ -44,6 +63,8 @@ func sendStep() *sdk.Step {
 		}
 		return send(host, sdk.Outgoing{To: args.To, Content: args.Content})
 	})
+	step.Check = checkMessage
+	return step
 }
 
 type reactArgs struct {
