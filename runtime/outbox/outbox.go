@@ -86,8 +86,10 @@ func New(options Options) *Box {
 	b.db.GetJSON(settings, standingKey, &b.standing)
 	b.paused.Store(b.standing.Paused)
 	b.pace.load(b.db, options.Pace)
-	for j := range b.jobsIn(store.Range{}) {
-		b.add(j)
+	for row := range b.db.Rows(jobs, store.Range{}) {
+		if j := b.decodeJob(row); j != nil {
+			b.add(j)
+		}
 	}
 	options.Journal.Subscribe(b.observe)
 	options.Chats.OnMerge(b.merge)
