@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"time"
@@ -23,6 +24,9 @@ var (
 	aboutBucket = []byte("zapflow")
 	formatKey   = []byte("format")
 )
+
+// smallestFile is the four pages that bbolt begins with.
+const smallestFile = 4 * 4096
 
 func partitionBucket(name string) []byte { return []byte("partition/" + name) }
 
@@ -44,9 +48,9 @@ type File struct {
 
 // Open opens or creates the file. It fails with store.ErrHeld while another process has it.
 func Open(path string) (_ *File, err error) {
-	defer nameDamage(&err)
-	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
-		return nil, damaged("the file is empty") // bbolt would take it for a new one
+	defer nameDamage(&err)()
+	if info, err := os.Stat(path); err == nil && info.Size() < smallestFile {
+		return nil, damaged(fmt.Sprintf("the file has only %d bytes", info.Size())) // bbolt would take an empty one for a new one
 	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
 		Timeout:      500 * time.Millisecond,
@@ -77,6 +81,9 @@ func Open(path string) (_ *File, err error) {
 func stampFormat(db *bbolt.DB) error {
 	var found string
 	err := db.View(func(tx *bbolt.Tx) error {
+		if info, err := os.Stat(db.Path()); err == nil && info.Size() < tx.Size() {
+			return damaged(fmt.Sprintf("the file has %d of its %d bytes", info.Size(), tx.Size()))
+		}
 		if about := tx.Bucket(aboutBucket); about != nil {
 			found = string(about.Get(formatKey))
 		}
@@ -101,10 +108,19 @@ func damaged(cause any) error {
 	return fmt.Errorf("the store is damaged (%v); it was left as it is, restore it from a backup", cause)
 }
 
-// nameDamage, when deferred, reports the panic with which bbolt meets a broken page.
-func nameDamage(err *error) {
-	if cause := recover(); cause != nil {
-		*err = damaged(cause)
+// nameDamage returns what to defer. That reports the panic with which bbolt meets a broken page, and the fault of a
+// mapped page that the file has lost or the disk cannot read.
+func nameDamage(err *error) func() {
+	before := debug.SetPanicOnFault(true)
+	return func() {
+		debug.SetPanicOnFault(before)
+		switch cause := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			*err = damaged("a page is missing or cannot be read")
+		default:
+			*err = damaged(cause)
+		}
 	}
 }
 
@@ -151,7 +167,7 @@ func dropBucket(err error) error {
 
 // Snapshot gives use a consistent copy of the store as one file, while writes go on.
 func (f *File) Snapshot(use func(size int64, content io.WriterTo) error) (err error) {
-	defer nameDamage(&err)
+	defer nameDamage(&err)()
 	var tx *bbolt.Tx
 	if err := f.drained(func() (err error) { tx, err = f.db.Begin(false); return err }); err != nil {
 		return err
@@ -169,14 +185,14 @@ func (f *File) Close() error {
 }
 
 func (f *File) view(read func(*bbolt.Tx) error) (err error) {
-	defer nameDamage(&err)
+	defer nameDamage(&err)()
 	return f.db.View(read)
 }
 
 func (f *File) update(apply func(*bbolt.Tx) error) error { return f.updates.do(apply) }
 
 func (f *File) commit(changes []func(*bbolt.Tx) error) (err error) {
-	defer nameDamage(&err)
+	defer nameDamage(&err)()
 	return f.db.Update(func(tx *bbolt.Tx) error {
 		for _, apply := range changes {
 			if err := apply(tx); err != nil {

@@ -62,3 +62,28 @@ func TestDamagedFileIsNamedAndLeftAlone(t *testing.T) {
 		})
 	}
 }
+
+func TestFileThatLostItsEndIsNamed(t *testing.T) {
+	file, path := open(t)
+	row := store.Op{Table: "rows", Row: store.Row{Key: "big", Value: make([]byte, 20*os.Getpagesize())}}
+	var used int64
+	err := errors.Join(file.Catalog().(*partition).Fold([]store.Op{row}), file.view(func(tx *bbolt.Tx) error { used = tx.Size(); return nil }))
+	whole, readErr := os.ReadFile(path)
+	if err = errors.Join(err, readErr, os.Truncate(path, int64(2*os.Getpagesize()))); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := file.Catalog().Get(row.Table, row.Key); err == nil || !strings.Contains(err.Error(), "damaged") {
+		t.Errorf("a read of a file that was cut while open gave %v", err)
+	}
+	_ = file.Close()
+
+	for size := int64(1); size < used; size += int64(os.Getpagesize()) - 1 {
+		path := filepath.Join(t.TempDir(), "zapflow.db")
+		if err := os.WriteFile(path, whole[:size], 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("%d of %d bytes gave %v", size, used, err)
+		}
+	}
+}
