@@ -249,11 +249,15 @@ func isolation(t *testing.T, r *rig, k kind) {
 	if k.name == native.name {
 		return // a program's variables are its own affair
 	}
-	if k.name == module.name {
-		r.reloadWith(t, k, "version-iso")
+	drawn := map[string]bool{}
+	for i := range 30 {
+		// Every other run takes 5 MB, and all of them together more than the limit.
+		result := r.run("plain", phone(200+i), sdk.Object{"do": "remember", "count": 1 + i%2*200_000})
+		expect(t, result, "before", "", "error", "")
+		drawn[result.Text("p.drawn")] = true
 	}
-	for i := range 3 {
-		expect(t, r.run("plain", phone(200+i), sdk.Object{"do": "remember"}), "before", "", "error", "")
+	if len(drawn) != 30 {
+		t.Errorf("30 runs drew %d different random numbers", len(drawn))
 	}
 }
 

@@ -125,15 +125,40 @@ func TestFlowInTheOverviewIsGood(t *testing.T) {
 	command(t, dir, harness.Binary(t), "check")
 }
 
+func sized(content string) string { return string([]byte{byte(len(content))}) + content }
+
 // wasmModule has one import, and a _start that is given as its instructions.
 func wasmModule(from, code string) string {
-	sized := func(content string) string { return string([]byte{byte(len(content))}) + content }
 	return "\x00asm\x01\x00\x00\x00" +
 		"\x01" + sized("\x02\x60\x00\x01\x7f\x60\x00\x00") +
 		"\x02" + sized("\x01"+sized(from)+sized("next")+"\x00\x00") +
 		"\x03" + sized("\x01\x01") + "\x05" + sized("\x01\x00\x01") +
 		"\x07" + sized("\x02"+sized("memory")+"\x02\x00"+sized("_start")+"\x00\x01") +
 		"\x0a" + sized("\x01"+sized("\x00"+code+"\x0b"))
+}
+
+func TestNothingOfARunStaysInAModule(t *testing.T) {
+	t.Parallel()
+	const trapIf = "\x04\x40\x00\x0b"
+	from := sized("zapflow_v1")
+	code := "\x41\x03\x10\x00\x1a\x10\x01\x1a" + // save(3); next()
+		"\x23\x00" + trapIf + "\x41\x01\x24\x00" + // the global is 0, and becomes 1
+		"\xd0\x70\x41\x01\xfc\x0f\x00" + trapIf + // the table is empty, and grows
+		"\x41\x01\x40\x00\x41\x01\x47" + trapIf + // the memory has one page, and grows
+		"\x41\x00\x28\x02\x80\x80\x04" + trapIf + "\x41\x00\x41\x01\x36\x02\x80\x80\x04" + // the new page is empty, and is written
+		"\x41\x00\x41\x0d\x10\x02" // finish(0, 13)
+	module := "\x00asm\x01\x00\x00\x00" +
+		"\x01" + sized("\x04\x60\x01\x7f\x01\x7f\x60\x00\x01\x7f\x60\x02\x7f\x7f\x00\x60\x00\x00") +
+		"\x02" + sized("\x03"+from+sized("save")+"\x00\x00"+from+sized("next")+"\x00\x01"+from+sized("finish")+"\x00\x02") +
+		"\x03" + sized("\x01\x03") + "\x04" + sized("\x01\x70\x00\x00") + "\x05" + sized("\x01\x00\x01") +
+		"\x06" + sized("\x01\x7f\x01\x41\x00\x0b") +
+		"\x07" + sized("\x02"+sized("memory")+"\x02\x00"+sized("_start")+"\x00\x03") +
+		"\x0a" + sized("\x01"+sized("\x00"+code+"\x0b")) +
+		"\x0b" + sized("\x01\x00\x41\x00\x0b"+sized(`{"done":true}`))
+	dir := project(t, "p.wasm", module,
+		"flows.yaml", "plugins: {p: p.wasm}\nflows: [{name: a, on: message.received, steps: [p, p, p, p, p, p, p, p, p, {reply: clean}]}]",
+		"a.test.yaml", "tests: [{name: a, script: [{user: hi}, {bot: clean}]}]")
+	command(t, dir, harness.Binary(t), "test")
 }
 
 func TestCheckNamesWhatIsWrongWithAPlugin(t *testing.T) {
@@ -164,6 +189,14 @@ func TestCheckNamesWhatIsWrongWithAPlugin(t *testing.T) {
 		if output, code := harness.Run(t, dir, "check"); code != 1 || !strings.Contains(output, c.want) {
 			t.Errorf("%s with %q: exit %d, want %q in: %s", c.file, c.content, code, c.want, output)
 		}
+	}
+}
+
+func TestPluginThatIsNotBuiltIsOneMistake(t *testing.T) {
+	t.Parallel()
+	dir := project(t, "flows.yaml", "plugins: {p: p.wasm}\nflows: [{name: a, on: message.received, steps: [{p: hello}, {p: [1]}, {p: {a: 1}}]}]")
+	if output, _ := harness.Run(t, dir, "check"); output != "flows.yaml:1:14: plugin p: there is no file p.wasm; has it been built?\n" {
+		t.Errorf("check said: %s", output)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,8 +21,8 @@ import (
 	"github.com/zapflow/zapflow/sdk/abi"
 )
 
-// machine is a worker's side of a plugin. It has one instance of the module at a time, which serves as many runs as it
-// asks for. One that returns, traps or is halted is replaced.
+// machine is a worker's side of a plugin. It has one instance of the module at a time. After a run, that goes back to how
+// it was saved, or else is replaced, so no run sees anything of another.
 type machine struct {
 	runtime  wazero.Runtime
 	module   wazero.CompiledModule
@@ -31,19 +30,22 @@ type machine struct {
 	watchdog abi.Watchdog
 	line     *worker.Line
 
+	// Of the instance:
+	memory *memory
+	saved  saved
+
 	// Of the run:
 	invocation []byte
 	taken      bool   // the instance has been given the invocation
 	incoming   []byte // the invocation, or the last reply
-	last       []byte // what it finished with
 	random     io.Reader
 	unwatch    func()
 }
 
 var (
-	errHalted  = errors.New("halted")
-	errNoRun   = errors.New("the plugin used call or finish with no run under way")
-	errTwice   = errors.New("the plugin used next before finish")
+	errSpent   = errors.New("the instance has ended its run, and cannot serve another")
+	errNoRun   = errors.New("the plugin used read, call or finish before next")
+	errLate    = errors.New("the plugin used next or save in the middle of a run")
 	errOutside = errors.New("the plugin gave a place outside its memory")
 )
 
@@ -51,34 +53,40 @@ func (m *machine) serve(line *worker.Line) {
 	m.line = line
 	for {
 		m.begin()
-		if err := m.runInstance(); errors.Is(err, errHalted) {
-			m.last = []byte(abi.Halted)
-		} else if m.last == nil {
-			m.last = abi.Failure(err)
+		if err := m.runInstance(); !errors.Is(err, errSpent) {
+			m.end(abi.Failure(err))
 		}
-		m.end()
 	}
 }
 
 func (m *machine) begin() {
 	m.invocation = m.line.Receive()
-	m.taken, m.incoming, m.last, m.random = false, m.invocation, nil, nil
+	m.taken, m.incoming, m.random = false, m.invocation, nil
 	m.unwatch = m.watchdog.Watch(worker.CheckParent)
 }
 
-// end comes only when the instance is back for more or gone, so whatever it does after finish counts as computing.
-func (m *machine) end() {
+func (m *machine) end(last []byte) {
 	m.unwatch()
-	m.line.Send(m.last)
+	m.line.Send(last)
 }
 
-// runInstance returns why the instance ended, which matters only if it had not finished its run.
+// leaveRun ends a run from inside an import, and never returns.
+func (m *machine) leaveRun(instance api.Module, last []byte) {
+	if m.end(last); !m.saved.putBack(instance, m.memory) {
+		panic(errSpent)
+	}
+	m.begin()
+	m.saved.resume()
+}
+
+// runInstance returns why the instance ended.
 func (m *machine) runInstance() error {
-	memory, printed := &memory{limit: uint64(m.limit)}, new(session.Output)
+	m.memory, m.saved = &memory{limit: uint64(m.limit)}, saved{}
+	printed := new(session.Output)
 	output := io.MultiWriter(printed, os.Stderr)
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().WithStdout(output).WithStderr(output).
 		WithWalltime(m.now, sys.ClockResolution(time.Millisecond)).WithSysNanotime().WithSysNanosleep().WithRandSource(m)
-	ctx := experimental.WithMemoryAllocator(context.Background(), memory)
+	ctx := experimental.WithSnapshotter(experimental.WithMemoryAllocator(context.Background(), m.memory))
 	instance, err := m.runtime.InstantiateModule(ctx, m.module, config)
 	if err == nil {
 		defer instance.Close(ctx)
@@ -86,9 +94,9 @@ func (m *machine) runInstance() error {
 	}
 	exit, exited := errors.AsType[*sys.ExitError](err)
 	switch {
-	case errors.Is(err, errHalted):
+	case errors.Is(err, errSpent):
 		return err
-	case memory.refused:
+	case m.memory.refused:
 		return abi.TooHungry(m.limit)
 	case err == nil || exited && exit.ExitCode() == 0:
 		return errors.New("the plugin ended without a result")
@@ -127,6 +135,7 @@ func (m *machine) offerImports(ctx context.Context) error {
 		i32 := []api.ValueType{api.ValueTypeI32, api.ValueTypeI32}
 		builder.NewFunctionBuilder().WithGoModuleFunction(function, i32[:parameters], i32[:results]).Export(name)
 	}
+	offer("save", 1, 1, m.save)
 	offer("next", 0, 1, m.next)
 	offer("read", 1, 0, m.read)
 	offer("call", 2, 1, m.call)
@@ -135,18 +144,25 @@ func (m *machine) offerImports(ctx context.Context) error {
 	return err
 }
 
+func (m *machine) save(ctx context.Context, instance api.Module, stack []uint64) {
+	if m.taken {
+		panic(errLate)
+	}
+	m.saved.take(ctx, instance, m.memory, uint32(stack[0]))
+	stack[0] = 0
+}
+
 func (m *machine) next(_ context.Context, _ api.Module, stack []uint64) {
 	if m.taken {
-		if m.last == nil {
-			panic(errTwice)
-		}
-		m.end()
-		m.begin()
+		panic(errLate)
 	}
 	m.taken, stack[0] = true, uint64(len(m.incoming))
 }
 
 func (m *machine) read(_ context.Context, instance api.Module, stack []uint64) {
+	if !m.taken {
+		panic(errNoRun) // what it read could then be saved
+	}
 	if !instance.Memory().Write(uint32(stack[0]), m.incoming) {
 		panic(errOutside)
 	}
@@ -155,17 +171,17 @@ func (m *machine) read(_ context.Context, instance api.Module, stack []uint64) {
 func (m *machine) call(_ context.Context, instance api.Module, stack []uint64) {
 	m.line.Send(m.message(instance, stack))
 	if m.incoming = m.line.Receive(); len(m.incoming) == 0 {
-		panic(errHalted)
+		m.leaveRun(instance, []byte(abi.Halted))
 	}
 	stack[0] = uint64(len(m.incoming))
 }
 
 func (m *machine) finish(_ context.Context, instance api.Module, stack []uint64) {
-	m.last = append([]byte{}, m.message(instance, stack)...)
+	m.leaveRun(instance, m.message(instance, stack))
 }
 
 func (m *machine) message(instance api.Module, stack []uint64) []byte {
-	if !m.taken || m.last != nil {
+	if !m.taken {
 		panic(errNoRun)
 	}
 	message, inside := instance.Memory().Read(uint32(stack[0]), uint32(stack[1]))
@@ -173,22 +189,4 @@ func (m *machine) message(instance api.Module, stack []uint64) []byte {
 		panic(errOutside)
 	}
 	return message
-}
-
-// memory is an instance's linear memory. It notes when it refuses to grow, since few modules say so clearly.
-type memory struct {
-	data    []byte
-	limit   uint64
-	refused bool
-}
-
-func (m *memory) Allocate(_, _ uint64) experimental.LinearMemory { return m }
-func (m *memory) Free()                                          { m.data = nil }
-
-func (m *memory) Reallocate(size uint64) []byte {
-	if m.refused = size > m.limit; m.refused {
-		return nil
-	}
-	m.data = slices.Grow(m.data, int(size)-len(m.data))[:size]
-	return m.data
 }

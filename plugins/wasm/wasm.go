@@ -53,7 +53,7 @@ func Load(setup worker.Setup, code []byte) (serve func(*worker.Line), err error)
 	}
 	runtime.GOMAXPROCS(2) // compiled code cannot be preempted, so the watchdog needs a thread of its own
 	debug.FreeOSMemory()
-	m.watchdog = abi.NewWatchdog(2*setup.Memory + headroom)
+	m.watchdog = abi.NewWatchdog(3*setup.Memory + headroom) // the memory, twice while it grows, and its saved copy
 	return m.serve, nil
 }
 

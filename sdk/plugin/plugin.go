@@ -24,14 +24,14 @@ import (
 	"github.com/zapflow/zapflow/sdk/abi"
 )
 
-// Plugin is a step of your own. A process serves one run at a time, and its package variables outlive the run.
+// Plugin is a step of your own. A process serves one run at a time. In WASM, each run finds the package variables as they
+// were at Serve; in a program they outlive the run.
 type Plugin struct {
 	// Spec is what `zapflow check` and the editor know of it. Doc, Shorthand and Result may be added to it.
 	sdk.Spec
-	// Isolate gives each run of a WASM module fresh package variables, which costs a few milliseconds.
-	Isolate bool
 
-	run func(*sdk.Event, *Zap, json.RawMessage) (any, error)
+	args any // the zero value of its arguments
+	run  func(*sdk.Event, *Zap, json.RawMessage) (any, error)
 }
 
 // New makes a plugin from its function, whose result becomes steps.ID. When Args is a struct, its fields are the
@@ -39,6 +39,7 @@ type Plugin struct {
 func New[Args any](run func(event *sdk.Event, zap *Zap, args Args) (any, error)) *Plugin {
 	return &Plugin{
 		Spec: sdk.Spec{Args: sdk.FieldsOf[Args](), AnyArgs: reflect.TypeFor[Args]().Kind() != reflect.Struct},
+		args: new(Args),
 		run: func(event *sdk.Event, zap *Zap, given json.RawMessage) (any, error) {
 			var args Args
 			if err := json.Unmarshal(given, &args); err != nil {
@@ -62,6 +63,12 @@ func (p *Plugin) Handle(invocation []byte, exchange func(request []byte) (reply 
 	return <-last
 }
 
+// ending is the last message of a run that went well.
+type ending struct {
+	Done   bool `json:"done"`
+	Result any  `json:"result,omitempty"`
+}
+
 func (p *Plugin) handle(message []byte, exchange func([]byte) []byte) (last []byte) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -79,10 +86,7 @@ func (p *Plugin) handle(message []byte, exchange func([]byte) []byte) (last []by
 		result, err = p.run(zap.invocation.Event, zap, zap.invocation.Args)
 	}
 	if err == nil {
-		message, err = json.Marshal(struct {
-			Done   bool `json:"done"`
-			Result any  `json:"result,omitempty"`
-		}{true, result})
+		message, err = json.Marshal(ending{true, result})
 	}
 	if err == nil {
 		return message

@@ -48,7 +48,7 @@ export default async function (event, zap, args) {
     case "remember": {
       const before = remembered ?? globalThis.remembered ?? ([] as any).remembered
       remembered = globalThis.remembered = (Object.prototype as any).remembered = event.chat.id
-      return {before}
+      return {before, drawn: String(Math.random())}
     }
     case "secrets":
       return {found: ["process", "require", "Deno"].filter(name => name in globalThis).join()}

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	mathrand "math/rand/v2"
 	"os"
 	"runtime"
 	"strings"
@@ -73,7 +74,8 @@ func run(event *sdk.Event, zap *plugin.Zap, args arguments) (result any, err err
 		response, err := zap.HTTP(sdk.Object{"url": args.With, "body": sent})
 		return sdk.Object{"same": response.Body == sent, "n": counted(zap)}, err
 	case "remember":
-		result, remembered = sdk.Object{"before": remembered}, event.Chat.ID
+		result = sdk.Object{"before": remembered, "drawn": fmt.Sprint(mathrand.Uint64())}
+		remembered = strings.Repeat(event.Chat.ID, args.Count)
 	case "secrets":
 		file, _ := os.ReadFile("flows.yaml")
 		result = sdk.Object{"found": os.Getenv("ZAPFLOW_TOKEN"), "file": len(file) > 0}
@@ -121,8 +123,4 @@ func dialog(zap *plugin.Zap) (any, error) {
 	return sdk.Object{"version": version, "mark": sent, "answer": answer.Text, "n": counted(zap), "waited": waited}, err
 }
 
-func main() {
-	guest := plugin.New(run)
-	guest.Isolate = strings.HasSuffix(version, "iso")
-	plugin.Serve(guest)
-}
+func main() { plugin.Serve(plugin.New(run)) }
