@@ -79,7 +79,7 @@ func (l *loader) plugin(name, node *yamltree.Node) {
 	builtIns := keysOf(l.config.builtIns)
 	l.config.Plugins[plugin.Name] = plugin
 	// Until the plugin is open, any use of it passes, so that its own mistake is the only one reported.
-	l.config.steps[plugin.Name] = &sdk.Step{Spec: sdk.Spec{Name: plugin.Name, AnyArgs: true, AnyResult: true}}
+	l.config.steps[plugin.Name] = &sdk.Step{Spec: sdk.Spec{Name: plugin.Name, Shorthand: "value", AnyArgs: true, AnyResult: true}}
 	if slices.Contains(stepKeys, plugin.Name) {
 		l.problems.Add(name.Pos, "%q is a key of every step; give the plugin another name", plugin.Name)
 	}
