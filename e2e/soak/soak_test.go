@@ -195,7 +195,8 @@ func raceBinary(t *testing.T) string {
 		t.Log("SKIPPED: the race detector, since gcc is not installed")
 		return harness.Binary(t)
 	}
-	binary, err := harness.Build("zapflow-race", "./cmd/zapflow", "-race")
+	// openai-go, which the soak does not call, takes minutes to optimise and instrument.
+	binary, err := harness.Build("zapflow-race", "./cmd/zapflow", "-race", "-gcflags=github.com/openai/...=-N -l -race=false")
 	harness.Must(t, err)
 	return binary
 }
