@@ -81,3 +81,56 @@ func TestReloadFollowsASwappedLink(t *testing.T) {
 	publish("..3", "aaaa")
 	s.AwaitStatus("aaaa", "connected") // with the keys that it had
 }
+
+func TestWaitingRunNeedsOnlyWhatItsOwnFlowUses(t *testing.T) {
+	t.Parallel()
+	s := harness.NewService(t, harness.NewSim(t), `
+instances: {shop: }
+apps: {old: {token: "${{ env.GONE }}"}}
+plugins: {old: {path: old.js, hosts: "${{ env.GONE }}"}, twice: twice.js}
+flows:
+  - {name: kept, on: message.received, if: message.text == "kept", steps: [{ask: a?}, twice, {reply: "${{ env.KEY }} ${{ steps.twice }}"}]}
+  - {name: lost, on: message.received, if: message.text == "lost", steps: [{ask: b?}, old, {reply: back}]}
+`)
+	s.WriteFile("old.js", "export default () => {}")
+	s.WriteFile("twice.js", "export const spec = {args: [{name: 'n', type: 'integer', default: 21}]}; export default (e, z, {n}) => 2 * n")
+	s.WriteFile(".env", "GONE=a-token-of-an-old-app\nKEY=first")
+	s.Start()
+	s.Pair("shop", harness.Shop)
+	said := 0
+	hears := func(want string) {
+		t.Helper()
+		if said++; s.Sim.AwaitSent(harness.Shop, said)[said-1].Text != want {
+			t.Fatalf("heard %+v, want %q last", s.Sim.AwaitSent(harness.Shop, said), want)
+		}
+	}
+	s.Sim.Says(harness.Maria, "kept")
+	hears("a?")
+	s.Sim.Says(harness.Joao, "lost")
+	hears("b?")
+	harness.Eventually(t, "all to be done", func() bool { return idle(s) })
+
+	s.Stop()
+	s.WriteFile("flows.yaml", "instances: {shop: }")
+	s.WriteFile(".env", "KEY=first")
+	s.Start()
+	s.Sim.Says(harness.Joao, "yes")
+	var failed []harness.Document
+	harness.Eventually(t, "a failed run", func() bool {
+		failed = s.Call("GET /v1/runs?status=failed", nil).Items("items")
+		return len(failed) > 0
+	})
+	if why := failed[0].Text("error"); !strings.Contains(why, "the variable GONE is not set") {
+		t.Errorf("it failed with %q", why)
+	}
+
+	s.WriteFile(".env", "KEY=second")
+	awaitReloads(t, s, 1)
+	s.Sim.Says(harness.Maria, "yes")
+	hears("second 42")
+
+	s.WriteFile(".env", "GONE=a-token-of-an-old-app")
+	awaitReloads(t, s, 2)
+	s.Call("POST /v1/runs/"+failed[0].Text("id")+"/retry", nil)
+	hears("back")
+}

@@ -35,6 +35,8 @@ type Source struct {
 	Main  string            `json:"main"`
 	Files map[string][]byte `json:"files"`          // by path from the main file's folder
 	Code  map[string][]byte `json:"code,omitempty"` // by plugin name
+	// Specs is what each plugin said of itself, so that the config can be made again without starting one.
+	Specs map[string]sdk.Spec `json:"specs,omitempty"`
 }
 
 // Hash identifies the source, wherever its folder is.

@@ -17,7 +17,8 @@ import (
 type files interface {
 	read(name string) ([]byte, error)
 	glob(pattern string) ([]string, error)
-	code(plugin Plugin) ([]byte, error)
+	// code also gives a plugin its Spec, where that is known.
+	code(plugin *Plugin) ([]byte, error)
 	// display is the name as the user would type it.
 	display(name string) string
 }
@@ -78,12 +79,12 @@ func (d *disk) glob(pattern string) ([]string, error) {
 	return names, err
 }
 
-func (d *disk) code(plugin Plugin) ([]byte, error) {
+func (d *disk) code(plugin *Plugin) ([]byte, error) {
 	absolute := d.watch(plugin.Path)
 	if d.options.BuildPlugin == nil {
 		return os.ReadFile(absolute)
 	}
-	code, imports, err := d.options.BuildPlugin(plugin, absolute)
+	code, imports, err := d.options.BuildPlugin(*plugin, absolute)
 	for _, name := range imports {
 		d.watch(name)
 	}
@@ -97,7 +98,12 @@ func (s stored) display(name string) string { return name }
 
 func (s stored) read(name string) ([]byte, error) { return found(s.Files, name) }
 
-func (s stored) code(plugin Plugin) ([]byte, error) { return found(s.Code, plugin.Name) }
+func (s stored) code(plugin *Plugin) ([]byte, error) {
+	if spec, known := s.Specs[plugin.Name]; known {
+		plugin.Spec = &spec
+	}
+	return found(s.Code, plugin.Name)
+}
 
 func (s stored) glob(pattern string) ([]string, error) {
 	_, err := path.Match(pattern, "")

@@ -21,6 +21,8 @@ type Flow struct {
 	Handoff   time.Duration
 	Schedule  *Schedule
 	Pos       Pos
+	// Unusable is why a flow of a recalled config cannot run. It then has no steps.
+	Unusable error
 
 	endpoints []string // those that its steps could queue for
 }

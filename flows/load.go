@@ -36,7 +36,7 @@ type Options struct {
 // Load reads and checks a config and all that it includes. Its error is a Problems.
 func Load(path string, options Options) (*Config, error) {
 	source := &disk{folder: filepath.Dir(path), options: options}
-	config, err := load(source, filepath.Base(path), options)
+	config, err := newLoader(source, options).load(filepath.Base(path))
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,18 @@ func Load(path string, options Options) (*Config, error) {
 
 // Restore makes a config again from its Source, and touches no file.
 func Restore(source Source, options Options) (*Config, error) {
-	return load(stored{source}, source.Main, options)
+	return newLoader(stored{source}, options).load(source.Main)
+}
+
+// Recall is Restore for the runs that began under a config. What no longer loads, as when a variable is gone, makes
+// Unusable the flows that need it, and no other. The settings may be incomplete.
+func Recall(source Source, options Options) *Config {
+	l := newLoader(stored{source}, options)
+	l.read(source.Main)
+	for flow, problems := range l.flawed {
+		flow.If, flow.Steps, flow.OnError, flow.Debounce, flow.Unusable = nil, &Block{}, nil, nil, l.report(problems)
+	}
+	return l.finish()
 }
 
 // loader holds what is known so far of the config being read.
@@ -61,18 +72,23 @@ type loader struct {
 	static   expression.Context // outside steps and conditions there is only env
 	// incomplete is set when a file could not be read, so that a name missing from the others is no mistake.
 	incomplete bool
+	flawed     map[*Flow]Problems     // the mistakes of each flow, with those of its plugins
+	unopened   map[*sdk.Step]Problems // why the step that stands in for a plugin had to
 }
 
-func load(from files, main string, options Options) (*Config, error) {
+func newLoader(from files, options Options) *loader {
 	if options.Env == nil {
 		options.Env = os.LookupEnv
 	}
 	config := &Config{
-		Source:    Source{Main: main, Files: map[string][]byte{}, Code: map[string][]byte{}},
+		Source:    Source{Files: map[string][]byte{}, Code: map[string][]byte{}, Specs: map[string]sdk.Spec{}},
 		Instances: map[string]*Instance{}, Webhooks: map[string]*Webhook{}, Apps: map[string]*App{}, Plugins: map[string]*Plugin{},
 		steps: map[string]*sdk.Step{}, byName: map[string]*Flow{},
 	}
-	l := &loader{options: options, files: from, config: config, sections: map[string][]*yamltree.Node{}}
+	l := &loader{
+		options: options, files: from, config: config,
+		sections: map[string][]*yamltree.Node{}, flawed: map[*Flow]Problems{}, unopened: map[*sdk.Step]Problems{},
+	}
 	l.static.Env = func(name string) (string, bool) {
 		value, isSet := options.Env(name)
 		config.secrets.add(value)
@@ -82,22 +98,34 @@ func load(from files, main string, options Options) (*Config, error) {
 		config.steps[step.Name] = step
 	}
 	config.builtIns, config.Forward = maps.Clone(config.steps), forwardFlow(config.steps)
-	l.file(main, Pos{File: from.display(main), Line: 1, Column: 1}, nil)
+	return l
+}
+
+func (l *loader) load(main string) (*Config, error) {
+	if l.read(main); len(l.problems) > 0 {
+		return nil, l.report(l.problems)
+	}
+	return l.finish(), nil
+}
+
+func (l *loader) read(main string) {
+	l.config.Source.Main = main
+	l.file(main, Pos{File: l.files.display(main), Line: 1, Column: 1}, nil)
 	l.allSettings()
 	for _, section := range l.sections["flows"] {
 		l.flows(section)
 	}
-	config.secrets.seal()
-	if len(l.problems) > 0 {
-		return nil, l.report()
-	}
-	config.Hash = config.Source.Hash()
-	config.index()
-	return config, nil
+	l.config.secrets.seal()
 }
 
-func (l *loader) report() error {
-	problems := l.problems[:min(len(l.problems), maxProblems)]
+func (l *loader) finish() *Config {
+	l.config.Hash = l.config.Source.Hash()
+	l.config.index()
+	return l.config
+}
+
+func (l *loader) report(problems Problems) error {
+	problems = problems[:min(len(problems), maxProblems)]
 	for i := range problems {
 		problems[i].Message = l.config.Redact(problems[i].Message)
 	}

@@ -64,8 +64,20 @@ func (l *loader) flows(section *yamltree.Node) {
 		return
 	}
 	for _, node := range section.Items {
-		if l.expect(node, yamltree.Map, "a flow with name, on and steps") {
-			l.config.Flows = append(l.config.Flows, l.flow(node))
+		if !l.expect(node, yamltree.Map, "a flow with name, on and steps") {
+			continue
+		}
+		before, used := len(l.problems), len(l.config.used)
+		flow := l.flow(node)
+		l.config.Flows = append(l.config.Flows, flow)
+		problems := slices.Clone(l.problems[before:])
+		for _, step := range l.config.used[used:] {
+			if len(problems) == 0 {
+				problems = slices.Clone(l.unopened[step])
+			}
+		}
+		if len(problems) > 0 {
+			l.flawed[flow] = problems
 		}
 	}
 }

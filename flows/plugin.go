@@ -27,6 +27,8 @@ type Plugin struct {
 	Memory  string       `json:"memory,omitempty" doc:"How much memory it may use. The default is 64MB."`
 	// MemoryBytes is Memory, parsed.
 	MemoryBytes int64 `json:"-"`
+	// Spec is what this code said of itself when it was stored, or nil when it must be asked.
+	Spec *sdk.Spec `json:"-"`
 }
 
 // The kinds of plugin.
@@ -79,7 +81,9 @@ func (l *loader) plugin(name, node *yamltree.Node) {
 	builtIns := keysOf(l.config.builtIns)
 	l.config.Plugins[plugin.Name] = plugin
 	// Until the plugin is open, any use of it passes, so that its own mistake is the only one reported.
-	l.config.steps[plugin.Name] = &sdk.Step{Spec: sdk.Spec{Name: plugin.Name, Shorthand: "value", AnyArgs: true, AnyResult: true}}
+	unopened, before := &sdk.Step{Spec: sdk.Spec{Name: plugin.Name, Shorthand: "value", AnyArgs: true, AnyResult: true}}, len(l.problems)
+	l.config.steps[plugin.Name] = unopened
+	defer func() { l.unopened[unopened] = slices.Clone(l.problems[before:]) }()
 	if slices.Contains(stepKeys, plugin.Name) {
 		l.problems.Add(name.Pos, "%q is a key of every step; give the plugin another name", plugin.Name)
 	}
@@ -100,7 +104,7 @@ func (l *loader) plugin(name, node *yamltree.Node) {
 	case err != nil:
 		l.problems.Add(placeOf(node, "path", 0), "plugin %s: %v", plugin.Name, err)
 	default:
-		l.config.steps[plugin.Name] = step
+		l.config.steps[plugin.Name], l.config.Source.Specs[plugin.Name] = step, step.Spec
 	}
 }
 
@@ -108,7 +112,7 @@ func (l *loader) openPlugin(plugin *Plugin) (*sdk.Step, error) {
 	if l.options.OpenPlugin == nil {
 		return nil, errors.New("this program cannot run plugins")
 	}
-	code, err := l.files.code(*plugin)
+	code, err := l.files.code(plugin)
 	if err != nil {
 		return nil, err
 	}

@@ -120,7 +120,7 @@ func (h *Host) open(folder string, plugin flows.Plugin, code []byte) (*opened, e
 	if err != nil {
 		return nil, err
 	}
-	spec, err := pool.Describe()
+	spec, err := describe(pool, plugin)
 	if err != nil {
 		pool.Close()
 		return nil, err
@@ -134,6 +134,14 @@ func (h *Host) open(folder string, plugin flows.Plugin, code []byte) (*opened, e
 	defer h.mu.Unlock()
 	h.opened[key] = weak.Make(o)
 	return o, nil
+}
+
+// describe starts no process for a stored version, since that is opened while its instance waits.
+func describe(pool *session.Pool, plugin flows.Plugin) (sdk.Spec, error) {
+	if plugin.Spec == nil {
+		return pool.Describe()
+	}
+	return *plugin.Spec, session.CheckSpec(plugin.Spec)
 }
 
 func (h *Host) newPool(folder string, plugin flows.Plugin, code []byte, hash string) (_ *session.Pool, err error) {

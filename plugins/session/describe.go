@@ -33,16 +33,22 @@ func (p *Pool) Describe() (sdk.Spec, error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err = decoder.Decode(&spec); err == nil {
-		err = errors.Join(checkFields(spec.Args), checkFields(spec.Result))
-	}
-	if err == nil && spec.Shorthand != "" && !slices.ContainsFunc(spec.Args, func(f sdk.Field) bool { return f.Name == spec.Shorthand }) {
-		err = fmt.Errorf("the shorthand %q is not one of its args", spec.Shorthand)
+		err = CheckSpec(&spec)
 	}
 	if err != nil {
 		return sdk.Spec{}, fmt.Errorf("its spec is wrong: %w", err)
 	}
 	spec.AnyArgs, spec.AnyResult, spec.Local = spec.AnyArgs || spec.Args == nil, spec.AnyResult || spec.Result == nil, false
 	return spec, nil
+}
+
+// CheckSpec checks a spec that was read from JSON, and puts its fields in plain form.
+func CheckSpec(spec *sdk.Spec) error {
+	err := errors.Join(checkFields(spec.Args), checkFields(spec.Result))
+	if err == nil && spec.Shorthand != "" && !slices.ContainsFunc(spec.Args, func(f sdk.Field) bool { return f.Name == spec.Shorthand }) {
+		err = fmt.Errorf("the shorthand %q is not one of its args", spec.Shorthand)
+	}
+	return err
 }
 
 func checkFields(fields []sdk.Field) error {

@@ -48,7 +48,9 @@ func offline(f *testing.F) *service.Service {
 			OnEvent: func(*instance.Instance, journal.Entry) {}, OnRun: func(string, string, string) {},
 		},
 		Registry: registry.New(backend.Catalog()), ConfigPath: config, FreeSpace: func() (uint64, error) { return 1 << 40, nil },
-		Language: func() (flows.Options, error) { return flows.Options{Steps: builtin.Steps(guard.Client)}, nil },
+		Language: func() (flows.Options, error) {
+			return flows.Options{Steps: builtin.Steps(guard.Client), Env: os.LookupEnv}, nil
+		},
 	})
 	if err != nil {
 		f.Fatal(err)

@@ -172,9 +172,13 @@ func (e *Engine) definition(hash string) (*flows.Config, error) {
 	}
 	config, err := e.Definition(hash)
 	if err != nil {
-		return nil, fmt.Errorf("the flow that this run started with no longer loads: %w", err)
+		return nil, noLongerLoads(err)
 	}
 	return config, nil
+}
+
+func noLongerLoads(cause error) error {
+	return fmt.Errorf("the flow that this run started with no longer loads: %w", cause)
 }
 
 func flowNamed(config *flows.Config, name string) (*flows.Flow, error) {

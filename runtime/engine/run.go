@@ -106,6 +106,9 @@ func (r *run) prepare() (matched bool, err error) {
 			return false, err
 		}
 	}
+	if r.flow.Unusable != nil {
+		return false, noLongerLoads(r.flow.Unusable)
+	}
 	if j.Retest {
 		j.Retest = false
 		if matched, err = r.match(); err == nil && !matched {

@@ -3,7 +3,6 @@ package service
 import (
 	"errors"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/zapflow/zapflow/flows"
@@ -40,7 +39,7 @@ func (s *Service) compile(load func(flows.Options) (*flows.Config, error)) (*flo
 	if err != nil {
 		return nil, err
 	}
-	return load(language)
+	return load(s.definitions.noting(language))
 }
 
 func (s *Service) readFiles() (*flows.Config, error) {
@@ -95,24 +94,4 @@ func (s *Service) use(config *flows.Config) error {
 	}
 	s.definitions.remember(config)
 	return s.Registry.UseConfig(config)
-}
-
-// definitions is the configurations that runs have asked for, compiled.
-type definitions struct{ byHash sync.Map }
-
-func (d *definitions) remember(config *flows.Config) { d.byHash.Store(config.Hash, config) }
-
-func (s *Service) definition(hash string) (*flows.Config, error) {
-	if config, known := s.definitions.byHash.Load(hash); known {
-		return config.(*flows.Config), nil
-	}
-	source, err := s.Registry.Definition(hash)
-	if err != nil {
-		return nil, err
-	}
-	config, err := s.restore(source)
-	if err == nil {
-		s.definitions.byHash.Store(hash, config)
-	}
-	return config, err
 }
