@@ -45,7 +45,7 @@ func (r *Registry) loadInstances(s *Snapshot) error {
 	for partition, instance := range deleted {
 		s.Deleted, s.Partitions = append(s.Deleted, instance), append(s.Partitions, partition)
 		if row := stored[instance.Name]; row != nil && row.Partition == partition {
-			if err := r.forget(instance.Name); err != nil {
+			if err := r.forget(instance.Name, partition); err != nil {
 				return err
 			}
 			delete(stored, instance.Name)
@@ -105,34 +105,42 @@ func (r *Registry) DeleteInstance(name string) error {
 	})
 }
 
-// forget takes a name out of apps and endpoints before it frees it, so that the next instance of that name is nobody's.
-func (r *Registry) forget(name string) error {
-	apps, err := rows[App](r.catalog, appsTable)
+// forget takes a deleted instance's name out of apps and endpoints before it frees it, so that the next instance of that
+// name is nobody's. Every node does so, and one that comes late must leave that next instance alone.
+func (r *Registry) forget(name, partition string) error {
+	drop := func(names []string) ([]string, error) {
+		if !slices.Contains(names, name) {
+			return names, nil
+		}
+		row, err := ensure[instanceRow](r.catalog, instancesTable, name, nil)
+		if row == nil || row.Partition != partition {
+			return names, err
+		}
+		return without(names, name), nil
+	}
+	err := updateEach(r.catalog, appsTable, func(app *App) (_ *App, err error) {
+		app.Instances, err = drop(app.Instances)
+		return app, err
+	})
 	if err != nil {
 		return err
 	}
-	for key, app := range apps {
-		if app.Instances = without(app.Instances, name); err == nil {
-			err = put(r.catalog, appsTable, key, app)
+	err = updateEach(r.catalog, endpointsTable, func(endpoint *Endpoint) (_ *Endpoint, err error) {
+		if endpoint.Instances, err = drop(endpoint.Instances); len(endpoint.Instances) == 0 {
+			return nil, err
 		}
-	}
+		return endpoint, err
+	})
 	if err != nil {
 		return err
 	}
-	endpoints, err := rows[Endpoint](r.catalog, endpointsTable)
-	for key, endpoint := range endpoints {
-		if !slices.Contains(endpoint.Instances, name) || err != nil {
-			continue
+	_, err = update(r.catalog, instancesTable, name, func(row *instanceRow) (*instanceRow, error) {
+		if row != nil && row.Partition == partition {
+			return nil, nil
 		}
-		if endpoint.Instances = without(endpoint.Instances, name); len(endpoint.Instances) == 0 {
-			endpoint = nil
-		}
-		err = put(r.catalog, endpointsTable, key, endpoint)
-	}
-	if err != nil {
-		return err
-	}
-	return remove(r.catalog, instancesTable, name)
+		return row, nil
+	})
+	return err
 }
 
 // Purged notes that a deleted instance's data is gone.

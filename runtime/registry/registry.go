@@ -32,6 +32,8 @@ type Registry struct {
 
 	mu      sync.Mutex
 	current atomic.Pointer[Snapshot]
+	// unannounced is set by a change that broke off, and may have been stored all the same.
+	unannounced atomic.Bool
 }
 
 // New returns a registry that has no snapshot until UseConfig.
@@ -55,10 +57,12 @@ func (r *Registry) change(do func(now *Snapshot) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.Snapshot()
-	if err := do(now); err != nil {
-		return err
+	err := do(now)
+	if err == nil {
+		err = r.announce()
 	}
-	if err := r.announce(); err != nil {
+	if err != nil {
+		r.unannounced.Store(true)
 		return err
 	}
 	return r.rebuild(now.Config)
@@ -72,6 +76,9 @@ func (r *Registry) announce() error { return put(r.catalog, FactsTable, InUse, n
 
 // Refresh takes up the changes that other nodes have made.
 func (r *Registry) Refresh() error {
+	if r.unannounced.Swap(false) {
+		return r.change(func(*Snapshot) error { return nil })
+	}
 	version, err := r.catalog.Get(FactsTable, InUse)
 	if err != nil || string(version) == r.Snapshot().version {
 		return err
@@ -145,6 +152,20 @@ func update[T any](catalog store.Catalog, table store.Table, key string, edit fu
 			return row, err
 		}
 	}
+}
+
+// updateEach is update for every row of a table that is still there.
+func updateEach[T any](catalog store.Catalog, table store.Table, edit func(*T) (*T, error)) error {
+	found, err := catalog.Scan(table, store.Range{KeysOnly: true})
+	for i := 0; err == nil && i < len(found); i++ {
+		_, err = update(catalog, table, found[i].Key, func(row *T) (*T, error) {
+			if row == nil {
+				return nil, nil
+			}
+			return edit(row)
+		})
+	}
+	return err
 }
 
 // ensure returns a row, writing the given one if there is none.
