@@ -23,7 +23,7 @@ var statuses = []struct {
 	status int
 	errors []error
 }{
-	{http.StatusServiceUnavailable, []error{service.ErrUnavailable, whatsapp.ErrNotConnected, media.ErrOffline, outbox.ErrOffline}},
+	{http.StatusServiceUnavailable, []error{service.ErrUnavailable, whatsapp.ErrNotConnected, media.ErrOffline, media.ErrStorage, outbox.ErrOffline}},
 	{http.StatusNotFound, []error{registry.ErrNotFound, media.ErrNotFound, outbox.ErrNotFound, whatsapp.ErrNoSuchGroup}},
 	{http.StatusConflict, []error{registry.ErrExists, registry.ErrInFile, whatsapp.ErrPaired, engine.ErrNotFailed, outbox.ErrKeyReused, outbox.ErrNotEditable}},
 	{http.StatusGone, []error{media.ErrGone}},

@@ -3,8 +3,10 @@
 package media
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"sync"
@@ -28,6 +30,7 @@ var (
 	ErrTooLarge = errors.New("the file is larger than 2 GB")
 	ErrGone     = errors.New("the file is no longer available from WhatsApp")
 	ErrOffline  = errors.New("the file is not downloaded yet, and the instance is not connected")
+	ErrStorage  = errors.New("the storage of files is failing")
 )
 
 const (
@@ -153,37 +156,46 @@ func (l *Library) Add(ctx context.Context, content io.Reader, info Info) (id str
 		id = l.NewID(tx)
 		tx.PutJSON(records, id, record{Info: info, Used: tx.Clock.Now()})
 	})
-	if err := l.keep(ctx, id, &capped{Reader: content, left: MaxSize}); err != nil {
+	if err := l.keep(ctx, id, content); err != nil {
 		return "", err
 	}
 	return id, nil
 }
 
 func (l *Library) keep(ctx context.Context, id string, content io.Reader) error {
-	size, err := l.options.Blobs.Put(ctx, l.key(id), content)
+	source := &capped{Reader: content, left: MaxSize}
+	size, err := l.options.Blobs.Put(ctx, l.key(id), source)
 	if err != nil {
-		return err
+		return cmp.Or(source.broken, fmt.Errorf("%w: %w", ErrStorage, err))
 	}
 	var wanted bool
 	l.db.Update(func(tx *store.Tx) {
 		wanted = l.change(tx, id, func(r *record) { r.Stored, r.Size, r.Source = true, size, nil })
 	})
-	if !wanted { // it was removed meanwhile
-		return errors.Join(ErrNotFound, l.options.Blobs.Delete(ctx, l.key(id)))
+	if wanted {
+		return l.db.Err()
 	}
-	return l.db.Err()
+	// It was removed meanwhile, unless the store has failed: then the instance's next node may have this very file.
+	if err := l.db.Barrier().Wait(); err != nil {
+		return err
+	}
+	return errors.Join(ErrNotFound, l.options.Blobs.Delete(ctx, l.key(id)))
 }
 
 // capped fails past a size, where io.LimitReader would cut the file short.
 type capped struct {
 	io.Reader
-	left int64
+	left   int64
+	broken error // tells a fault of the source from one of the storage
 }
 
 func (c *capped) Read(buffer []byte) (int, error) {
 	n, err := c.Reader.Read(buffer)
 	if c.left -= int64(n); c.left < 0 {
-		return 0, ErrTooLarge
+		n, err = 0, ErrTooLarge
+	}
+	if !errors.Is(err, io.EOF) {
+		c.broken = err
 	}
 	return n, err
 }
@@ -224,8 +236,10 @@ func (l *Library) Open(ctx context.Context, mediaOrMessageID string) (*File, err
 		return nil, ErrNotFound
 	}
 	content, err := l.options.Blobs.Open(ctx, l.key(id))
-	if err != nil {
+	if errors.Is(err, ErrNotFound) {
 		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrStorage, err)
 	}
 	return &File{ReadSeekCloser: content, ID: id, MimeType: r.MimeType, FileName: r.FileName, Size: r.Size}, nil
 }

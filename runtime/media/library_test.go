@@ -148,7 +148,7 @@ func TestSizeCapsHoldWhateverTheSenderClaimed(t *testing.T) {
 			t.Fatal(file, err)
 		}
 		file.Close()
-		if _, err := io.ReadAll(&capped{strings.NewReader("abc"), 2}); !errors.Is(err, ErrTooLarge) {
+		if _, err := io.ReadAll(&capped{Reader: strings.NewReader("abc"), left: 2}); !errors.Is(err, ErrTooLarge) {
 			t.Fatal(err)
 		}
 	})
@@ -203,4 +203,41 @@ func TestServe(t *testing.T) {
 			t.Errorf("%q: %d %q %v", c.claimed, response.Code, response.Body, header)
 		}
 	}
+}
+
+// failingBlobs stores a file, and then has something go wrong.
+type failingBlobs struct {
+	Blobs
+	afterPut func() error
+}
+
+func (f failingBlobs) Put(ctx context.Context, key string, content io.Reader) (int64, error) {
+	size, err := f.Blobs.Put(ctx, key, content)
+	return size, errors.Join(err, f.afterPut())
+}
+
+func TestANodeThatLostTheInstanceLeavesItsFilesToTheNext(t *testing.T) {
+	onVirtualTime(t, func(r *rig) {
+		r.start(echo)
+		r.options.Blobs = failingBlobs{r.options.Blobs, func() error {
+			r.db.Update(func(tx *store.Tx) { tx.DeleteRange(records, store.Range{}) }) // as a read that fails finds nothing
+			r.db.Fail(errors.New("the lease was lost"))
+			return nil
+		}}
+		if r.expect("which the next node has stored too"); r.files() != 1 {
+			t.Fatal("the file was deleted")
+		}
+	})
+}
+
+func TestAFaultOfTheStorageIsToldFromOneOfTheSource(t *testing.T) {
+	onVirtualTime(t, func(r *rig) {
+		r.start(echo)
+		r.options.Blobs = failingBlobs{r.options.Blobs, func() error { return errors.New("connection refused") }}
+		_, ofStorage := r.Add(r.t.Context(), strings.NewReader("whole"), Info{})
+		_, ofSource := r.Add(r.t.Context(), iotest.ErrReader(io.ErrUnexpectedEOF), Info{})
+		if !errors.Is(ofStorage, ErrStorage) || errors.Is(ofSource, ErrStorage) || !errors.Is(ofSource, io.ErrUnexpectedEOF) {
+			t.Fatalf("got %v, and %v", ofStorage, ofSource)
+		}
+	})
 }
