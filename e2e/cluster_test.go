@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -110,6 +111,7 @@ func TestClusterLosesNothingThroughItsFaults(t *testing.T) {
 		harness.Eventually(t, "the instance to come back", func() bool { now, _ := c.Owner(other, "a"); return now == owner })
 	}
 
+	flowing(c.Nodes[0])
 	c.Postgres.Halt()
 	for _, node := range c.Nodes {
 		harness.Eventually(t, "a node to be unready", func() bool { return node.Call("GET /readyz", nil).Status == http.StatusServiceUnavailable })
@@ -117,6 +119,13 @@ func TestClusterLosesNothingThroughItsFaults(t *testing.T) {
 	for _, phone := range clusterPhones {
 		harness.Eventually(t, "a number to leave WhatsApp", func() bool { return !c.Sim.State(phone).Connected })
 	}
+	harness.Eventually(t, "the metrics to say so of each number", func() bool {
+		var scraped string
+		for _, node := range c.Nodes {
+			scraped += string(node.Call("GET /metrics", nil).Document)
+		}
+		return len(regexp.MustCompile(`(?m)^zapflow_connected\{.*\} 0$`).FindAllString(scraped, -1)) >= len(clusterPhones)
+	})
 	c.Postgres.Start()
 	flowing(c.Nodes[0])
 
@@ -190,6 +199,28 @@ func TestListsAndTheStreamSpanTheNodes(t *testing.T) {
 	})
 }
 
+func TestAReplayThatMeetsADeadNodeIsDoneOnce(t *testing.T) {
+	t.Parallel()
+	receiver := harness.NewReceiver(t)
+	c := harness.NewCluster(t, 2, "instances: {a: , b: }\nwebhooks: {crm: {url: "+receiver.URL+", events: [custom.x]}}\n")
+	c.Start()
+	s := c.Nodes[0]
+	for _, name := range []string{"a", "b"} {
+		s.Call("POST /v1/events", map[string]any{"instance": name, "type": "custom.x"}).Want(http.StatusAccepted)
+	}
+	delivered := func() bool { return len(s.Call("GET /v1/deliveries?status=delivered", nil).Items("items")) == 2 }
+	harness.Eventually(t, "both to be delivered", delivered)
+	c.Nodes[1].Kill()
+	equal(t, "retried", []any{s.Call("POST /v1/deliveries/retry", `{"status": "delivered"}`).Want(http.StatusAccepted).At("retried")}, 2)
+	harness.Eventually(t, "both to be delivered again", delivered)
+	equal(t, "requests", []int{len(receiver.Hooks(""))}, 4)
+
+	twin := harness.Start(t, t.TempDir(), s.Env, s.Binary, "run", "--config", filepath.Join(s.Dir, "flows.yaml"), "--sim", c.Sim.URL,
+		"--listen", "127.0.0.1:0", "--database", c.Postgres.URL, "--advertise", s.URL)
+	twin.Await("another node is running as " + s.URL)
+	equal(t, "the exit of a second node with that address", []int{twin.Wait()}, 1)
+}
+
 func TestMigrationKeepsKeysQuestionsQueuesFilesAndTheToken(t *testing.T) {
 	t.Parallel()
 	database, bucket, receiver := harness.NewPostgres(t), harness.NewS3(t), harness.NewReceiver(t)
@@ -211,10 +242,14 @@ func TestMigrationKeepsKeysQuestionsQueuesFilesAndTheToken(t *testing.T) {
 	refused("another zapflow is using", append([]string{"migrate"}, where...)...)
 	harness.Eventually(t, "the question to be sent", func() bool { return s.Call("GET /v1/instances/shop", nil).At("queued") == 0 })
 	s.Kill()
+	run := []string{"run", "--sim", s.Sim.URL, "--listen", "127.0.0.1:0"}
+	refused("with zapflow migrate", append(run, where...)...)
+	refused("--database", "migrate", "--database", "postgres://127.0.0.1:"+harness.FreePort(t), "--s3", bucket.Bucket+"/mistyped")
+	s.Start() // which a migration that failed has not tied to a bucket
+	s.Kill()
 	if output, code := harness.Run(t, s.Dir, append([]string{"migrate"}, where...)...); code != 0 || !strings.Contains(output, "1 of 1 files") {
 		t.Fatalf("exit %d: %s", code, output)
 	}
-	run := []string{"run", "--sim", s.Sim.URL, "--listen", "127.0.0.1:0"}
 	refused("was migrated", run...)
 	refused("give that with --s3", append(run, where[:2]...)...)
 

@@ -46,6 +46,7 @@ type dataDir struct {
 	database *postgres.Database // the backend, when it is shared
 	registry *registry.Registry
 	blobs    media.Blobs
+	bucket   string // where they are, when on S3
 }
 
 func (d *dataDir) unmap() {
@@ -99,19 +100,37 @@ func (d *dataDir) openStore(ctx context.Context, database string) (err error) {
 	return nil
 }
 
-// openBucket holds a store to the bucket that it was first given, since without it files would be out of reach.
 func (d *dataDir) openBucket(ctx context.Context, address string, env func(string) (string, bool)) error {
-	place := ""
 	if address != "" {
 		bucket, err := s3.Open(ctx, address, env)
 		if err != nil {
 			return fmt.Errorf("--s3: %w", err)
 		}
-		d.blobs, place = media.Over(bucket, d.blobs), bucket.Place()
+		d.blobs, d.bucket = media.Over(bucket, d.blobs), bucket.Place()
 	}
-	kept, err := d.registry.Fact(bucketFact, place)
-	if err == nil && kept != place {
+	return d.checkBucket("")
+}
+
+// keepBucket ties the store to its bucket, before any file goes there.
+func (d *dataDir) keepBucket() error { return d.checkBucket(d.bucket) }
+
+// checkBucket holds a store to the bucket that it was first given, since without it files would be out of reach.
+func (d *dataDir) checkBucket(first string) error {
+	kept, err := d.registry.Fact(bucketFact, first)
+	if err == nil && kept != "" && kept != d.bucket {
 		err = fmt.Errorf("the media of %s is in the bucket %s; give that with --s3", d.name, kept)
+	}
+	return err
+}
+
+// refuseUnmigrated keeps a node off an empty database while its directory has data, since migrate would then refuse it.
+func (d *dataDir) refuseUnmigrated() error {
+	if _, err := os.Stat(storePath(d.path)); err != nil || d.database == nil {
+		return nil
+	}
+	used, err := d.registry.Fact(registry.InUse, "")
+	if err == nil && used == "" {
+		err = fmt.Errorf("%s has data that is not in %s; copy it there with zapflow migrate, or start afresh with another --data", d.path, d.name)
 	}
 	return err
 }

@@ -55,12 +55,13 @@ func migrateData(ctx context.Context, f dataFlags, env func(string) (string, boo
 		return err
 	}
 	defer to.backend.Close()
-	if nodes, err := to.database.Nodes(ctx); err != nil || len(nodes) > 0 {
-		return errors.Join(err, fmt.Errorf("%s is in use by %v; stop them first", to.name, nodes))
-	}
 	var shown time.Time
 	total, err := migrate.Copy(ctx, migrate.Options{
 		From: from.backend.(*bolt.File), FromFiles: media.NewDisk(mediaPath(f.data)), To: to.backend, ToFiles: to.blobs,
+		Settle: func() error {
+			_, _, err := to.adminToken(env) // the directory's becomes the cluster's
+			return errors.Join(err, to.keepBucket())
+		},
 		Progress: func(done migrate.Progress) {
 			if time.Since(shown) >= time.Second {
 				shown = time.Now()
@@ -68,9 +69,6 @@ func migrateData(ctx context.Context, f dataFlags, env func(string) (string, boo
 			}
 		},
 	})
-	if err == nil {
-		_, _, err = to.adminToken(env) // the directory's becomes the cluster's
-	}
 	if err == nil {
 		_, err = from.registry.Fact(movedFact, to.name)
 	}

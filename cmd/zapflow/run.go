@@ -74,6 +74,8 @@ type variant struct {
 	started   func(url, token string, running *service.Service)
 }
 
+var errTwin = errors.New("another node is running")
+
 // serve runs the service until ctx ends.
 func serve(ctx context.Context, f serviceFlags, v variant) error {
 	env, err := flows.ReadEnv(f.config)
@@ -100,6 +102,9 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 		return err
 	}
 	defer data.backend.Close()
+	if err := data.refuseUnmigrated(); err != nil {
+		return err
+	}
 	listener, err := listen(f.listen, "--listen")
 	if err != nil {
 		return err
@@ -108,6 +113,9 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 	declared := data.registry
 	language.declared.Store(declared)
 	if err := data.belongTo(f.sim != ""); err != nil {
+		return err
+	}
+	if err := data.keepBucket(); err != nil {
 		return err
 	}
 	members, node, err := data.membership(ctx, listener, f.advertise)
@@ -136,7 +144,14 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 		return err
 	}
 	defer running.Stop()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
 	if members != nil {
+		go func() {
+			if twin, _ := data.database.HasTwin(ctx, node); twin {
+				end(fmt.Errorf("%w as %s; give each its own address, with --listen or --advertise", errTwin, node))
+			}
+		}()
 		defer context.AfterFunc(ctx, running.Leave)() // without waiting for the requests that are under way
 	}
 	defer reloadOnHangup(running)()
@@ -154,6 +169,9 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 	handler := api.New(api.Options{Service: running, AdminToken: token, Version: zapflowVersion(), Operations: startOperations(ctx, running, meter, data, v)})
 	if err := serveHTTP(ctx, listener, handler, v.log); err != nil {
 		return fmt.Errorf("serving the API: %w", err)
+	}
+	if cause := context.Cause(ctx); errors.Is(cause, errTwin) {
+		return cause
 	}
 	v.log.Info("stopping")
 	return nil

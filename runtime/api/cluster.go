@@ -117,7 +117,7 @@ func (a *API) takeDetour(t *trip) error {
 		return t.detour
 	}
 	for _, node := range around.nodes {
-		response, err := a.relay(t, node, nil)
+		response, err := a.relay(t, node)
 		if err != nil && !errors.Is(err, service.ErrMoving) {
 			return err
 		} else if err != nil {

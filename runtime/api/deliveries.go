@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/zapflow/zapflow/runtime/delivery"
 	"github.com/zapflow/zapflow/runtime/instance"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -34,6 +36,12 @@ type replay struct {
 	Status   string    `json:"status,omitempty" enum:"pending,dead,delivered" doc:"Those with this status. The default is pending and dead."`
 	Since    time.Time `json:"since,omitzero" doc:"Those queued at this time or later."`
 	Until    time.Time `json:"until,omitzero" doc:"Those queued before this time."`
+}
+
+type replayRequest struct {
+	// Rehearsal asks a node only whether its instances are all there.
+	Rehearsal bool `header:"Zapflow-Rehearsal" hidden:"true"`
+	Body      replay
 }
 
 type replayed struct {
@@ -75,7 +83,7 @@ func findDelivery(c *caller, name, id string) (*instance.Instance, delivery.Deli
 	return find(c, name, "delivery", id, func(in *instance.Instance) (delivery.Delivery, bool) { return in.Deliveries.Get(id) })
 }
 
-func retryDeliveries(_ context.Context, c *caller, in *struct{ Body replay }) (*response[replayed], error) {
+func retryDeliveries(_ context.Context, c *caller, in *replayRequest) (*response[replayed], error) {
 	asked := in.Body
 	filter := delivery.Filter{Status: asked.Status, Endpoint: asked.Endpoint, Since: asked.Since, Until: asked.Until, IDs: asked.IDs}
 	if asked.ID != "" {
@@ -85,20 +93,30 @@ func retryDeliveries(_ context.Context, c *caller, in *struct{ Body replay }) (*
 		return nil, invalid("ids", "say which deliveries, by ids, endpoint, status, since or until")
 	}
 	instances, err := c.instances(asked.Instance)
-	var done replayed
-	for i := 0; err == nil && i < len(instances); i++ {
-		done.Retried += instances[i].Deliveries.Retry(filter)
-		err = synced(instances[i])
+	if err != nil || in.Rehearsal {
+		return respond(replayed{}, err)
 	}
-	if err != nil {
+	// A request that meets a move starts over, so it must meet it before anything is replayed.
+	nodes := c.otherNodes(asked.Instance)
+	if _, err := gather[replayed](c, nodes, moveTime, "Zapflow-Rehearsal", "true"); err != nil {
 		return nil, err
 	}
-	others, err := gather[replayed](c, c.otherNodes(asked.Instance), moveTime)
+	var done replayed
+	for _, each := range instances {
+		done.Retried += each.Deliveries.Retry(filter)
+		if err := synced(each); err != nil {
+			return nil, err
+		}
+	}
+	others, err := gather[replayed](c, nodes, moveTime)
+	if err != nil {
+		return nil, huma.Error503ServiceUnavailable("only some of these may have been replayed: " + err.Error())
+	}
 	for _, other := range others {
 		done.Retried += other.Retried
 	}
-	if len(filter.IDs) > 0 && done.Retried == 0 && err == nil && (c.trip == nil || !c.trip.fromPeer) {
+	if len(filter.IDs) > 0 && done.Retried == 0 && (c.trip == nil || !c.trip.fromPeer) {
 		return nil, notFound("delivery to retry with the id", filter.IDs[0])
 	}
-	return respond(done, err)
+	return respond(done, nil)
 }

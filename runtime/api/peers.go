@@ -26,9 +26,9 @@ func newPeerTransport() *http.Transport {
 	}
 }
 
-// relay sends a trip's request to another node, after change if there is one. Its error is ErrMoving only when the
-// request has certainly done nothing there, so that it may be sent again.
-func (a *API) relay(t *trip, node string, change func(*http.Request)) (*http.Response, error) {
+// relay sends a trip's request to another node, with more headers as names and values. Its error is ErrMoving only when
+// the request has certainly done nothing there, so that it may be sent again.
+func (a *API) relay(t *trip, node string, headers ...string) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(t.request.Context())
 	request, err := http.NewRequestWithContext(ctx, t.request.Method, node+t.request.URL.RequestURI(), bytes.NewReader(t.body.Bytes()))
 	if err != nil {
@@ -37,8 +37,8 @@ func (a *API) relay(t *trip, node string, change func(*http.Request)) (*http.Res
 	}
 	request.Header = t.request.Header.Clone()
 	request.Header.Set(viewHeader, t.placement.View)
-	if change != nil {
-		change(request)
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
 	}
 	go a.giveUpIfGone(ctx, cancel, node)
 	response, err := a.peers.RoundTrip(request)
@@ -52,7 +52,7 @@ func (a *API) relay(t *trip, node string, change func(*http.Request)) (*http.Res
 		return nil, service.ErrMoving
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" || request.Method == http.MethodGet {
-		return nil, service.ErrMoving
+		return nil, fmt.Errorf("the instance is %w, or this node cannot reach %s: %w", service.ErrMoving, node, err)
 	}
 	return nil, fmt.Errorf("the instance's node is %w, and may or may not have done this: %w", service.ErrUnavailable, err)
 }
@@ -95,13 +95,13 @@ func (c *caller) otherNodes(name string) (nodes []string) {
 }
 
 // gather has other nodes answer the request too, each for its own instances. With an error, it gives the answers that came.
-func gather[T any](c *caller, nodes []string, patience time.Duration) (answers []T, err error) {
+func gather[T any](c *caller, nodes []string, patience time.Duration, headers ...string) (answers []T, err error) {
 	var mu sync.Mutex
 	var asking sync.WaitGroup
 	for _, node := range nodes {
 		asking.Go(func() {
 			var answer T
-			failed := c.ask(node, patience, &answer)
+			failed := c.ask(node, patience, headers, &answer)
 			mu.Lock()
 			defer mu.Unlock()
 			if err = errors.Join(err, failed); failed == nil {
@@ -113,12 +113,12 @@ func gather[T any](c *caller, nodes []string, patience time.Duration) (answers [
 	return answers, err
 }
 
-func (c *caller) ask(node string, patience time.Duration, answer any) error {
+func (c *caller) ask(node string, patience time.Duration, headers []string, answer any) error {
 	impatient := *c.trip
 	ctx, cancel := context.WithTimeout(c.trip.request.Context(), patience)
 	defer cancel()
 	impatient.request = c.trip.request.WithContext(ctx)
-	response, err := c.api.relay(&impatient, node, nil)
+	response, err := c.api.relay(&impatient, node, headers...)
 	if err != nil {
 		return err
 	}

@@ -36,10 +36,7 @@ func (s *stream) catchUpInCluster(c *caller, out io.Writer) (<-chan struct{}, er
 			break
 		}
 		var response *http.Response
-		response, err = c.api.relay(c.trip, node, func(request *http.Request) {
-			request.Header.Set("Last-Event-ID", cursorOf(s.start))
-			request.Header.Set("Zapflow-Until", cursorOf(until))
-		})
+		response, err = c.api.relay(c.trip, node, "Last-Event-ID", cursorOf(s.start), "Zapflow-Until", cursorOf(until))
 		if err == nil {
 			defer response.Body.Close()
 			sources = append(sources, s.framesFrom(response.Body))

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"errors"
 	"maps"
 	"net/http"
 
@@ -90,8 +91,13 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	if free, err := c.service.FreeSpace(); err == nil {
 		out <- prometheus.MustNewConstMetric(diskFree.Desc, diskFree.kind, float64(free))
 	}
-	for _, in := range c.service.Instances() {
-		c.collectInstance(s, in)
+	for name, declared := range c.service.Registry.Snapshot().Instances {
+		if in, err := c.service.Instance(declared); err == nil {
+			c.collectInstance(s, in)
+		} else if errors.Is(err, service.ErrUnavailable) { // a series that is absent sets off no alert
+			s.flag(connected, false, name)
+			s.count(status, 1, name, whatsapp.StatusDisconnected)
+		}
 	}
 }
 

@@ -14,7 +14,11 @@ import (
 	"github.com/zapflow/zapflow/runtime/store/bolt"
 )
 
-const pageRows = 2000
+const (
+	pageRows = 500
+	// writeBytes ends a write early, since PostgreSQL takes no statement above a gigabyte and a row can be megabytes.
+	writeBytes = 8 << 20
+)
 
 // Options is where from and where to.
 type Options struct {
@@ -23,6 +27,8 @@ type Options struct {
 	To        store.Backend
 	ToFiles   media.Blobs
 	Progress  func(Progress)
+	// Settle stores what else the target must have before a node may run on it.
+	Settle func() error
 }
 
 // Progress is how much has been copied.
@@ -43,8 +49,10 @@ type copier struct {
 // Copy may be run again after it was interrupted. The catalog goes last, so until then no node would see any of it.
 func Copy(ctx context.Context, options Options) (Progress, error) {
 	c := &copier{Options: options}
-	if used, err := registry.New(c.To.Catalog()).Fact(registry.InUse, ""); used != "" || err != nil {
-		return c.done, errors.Join(err, errors.New("zapflow has already run on that database; migrate into an empty one"))
+	if used, err := registry.New(c.To.Catalog()).Fact(registry.InUse, ""); err != nil {
+		return c.done, err
+	} else if used != "" {
+		return c.done, errors.New("zapflow has already run on that database; migrate into an empty one")
 	}
 	partitions, err := c.From.Partitions()
 	if err != nil {
@@ -57,6 +65,9 @@ func Copy(ctx context.Context, options Options) (Progress, error) {
 	}
 	if err == nil {
 		err = c.FromFiles.Keys(func(key string, size int64) error { return c.file(ctx, key, size) })
+	}
+	if err == nil {
+		err = c.Settle()
 	}
 	if err == nil {
 		err = c.catalog(ctx)
@@ -124,17 +135,29 @@ func (c *copier) pages(ctx context.Context, source bolt.Contents, write func([]s
 			if len(rows) == 0 {
 				break
 			}
-			ops := make([]store.Op, len(rows))
-			for i, row := range rows {
-				ops[i] = store.Op{Table: table, Row: row}
-				c.done.Bytes += int64(len(row.Key) + len(row.Value))
-			}
-			if err := write(ops); err != nil {
+			if err := c.page(table, rows, write); err != nil {
 				return err
 			}
-			c.done.Rows, span = c.done.Rows+len(rows), span.Past(rows[len(rows)-1].Key)
-			c.Progress(c.done)
+			span = span.Past(rows[len(rows)-1].Key)
 		}
+	}
+	return nil
+}
+
+func (c *copier) page(table store.Table, rows []store.Row, write func([]store.Op) error) error {
+	var ops []store.Op
+	size := 0
+	for i, row := range rows {
+		ops, size = append(ops, store.Op{Table: table, Row: row}), size+len(row.Key)+len(row.Value)
+		if size < writeBytes && i < len(rows)-1 {
+			continue
+		}
+		if err := write(ops); err != nil {
+			return err
+		}
+		c.done.Rows, c.done.Bytes = c.done.Rows+len(ops), c.done.Bytes+int64(size)
+		c.Progress(c.done)
+		ops, size = nil, 0
 	}
 	return nil
 }

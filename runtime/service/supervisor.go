@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -88,10 +89,7 @@ func (v *supervisor) run() {
 		}
 		select {
 		case <-v.service.life.Done():
-			if placement := v.service.Placement(); placement != nil && len(placement.Nodes) > 1 {
-				v.close(handOverTime)
-			}
-			v.close(drainTime)
+			v.close(v.service.drain())
 			return
 		case <-v.gone:
 			return
@@ -133,7 +131,7 @@ func (v *supervisor) reconcile() {
 	}
 	_, here := s.Owner(v.declared)
 	if !here {
-		v.close(handOverTime)
+		v.close(s.drain())
 	} else if v.linked != link {
 		v.close(0)
 	}
@@ -165,6 +163,14 @@ func (v *supervisor) reconcile() {
 		v.woundDown, v.endWinding = done, cancel
 		go func() { done <- open.WindDown(ctx) }()
 	}
+}
+
+// drain is how long the runs of an instance that leaves this process may go on.
+func (s *Service) drain() time.Duration {
+	if slices.ContainsFunc(*s.nodes.Load(), func(node string) bool { return node != s.URL }) {
+		return handOverTime
+	}
+	return drainTime
 }
 
 func (v *supervisor) close(drain time.Duration) {

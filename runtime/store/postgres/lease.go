@@ -167,3 +167,26 @@ func (d *Database) Nodes(ctx context.Context) ([]string, error) {
 	rows, _ := d.control.Query(ctx, `SELECT DISTINCT node COLLATE "C" FROM zapflow_leases WHERE node IS NOT NULL AND expires > clock_timestamp() ORDER BY 1`)
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
+
+// HasTwin reports whether another node that is alive has announced this one's URL. A lease that is only left over from
+// this node's last process looks the same, so it waits until each has either ended or been renewed.
+func (d *Database) HasTwin(ctx context.Context, url string) (bool, error) {
+	own, first := d.current().id, time.Time{}
+	for {
+		var latest *time.Time
+		err := d.pool.QueryRow(ctx, `SELECT max(expires) FROM zapflow_leases WHERE node = $1 AND id <> $2 AND expires > clock_timestamp()`, url, own).Scan(&latest)
+		switch {
+		case err != nil || latest == nil || d.current().id != own:
+			return false, err
+		case first.IsZero():
+			first = *latest
+		case latest.Sub(first) > renewEvery: // more than the one renewal that may have been under way at a kill
+			return true, nil
+		}
+		select {
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-time.After(renewEvery / 4):
+		}
+	}
+}
