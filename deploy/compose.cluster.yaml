@@ -1,5 +1,5 @@
 # Three nodes on one PostgreSQL, with media in the database; add ZAPFLOW_S3 for a bucket.
-# Put ZAPFLOW_TOKEN and POSTGRES_PASSWORD in a .env beside this file. Any of the three ports answers any call.
+# Put PROJECT, ZAPFLOW_TOKEN and POSTGRES_PASSWORD in a .env beside this file. Any of the three ports answers any call.
 name: zapflow-cluster
 
 x-node: &node
@@ -9,12 +9,11 @@ x-node: &node
   depends_on:
     db: {condition: service_healthy}
   environment:
-    ZAPFLOW_CONFIG: /config/flows.yaml
     ZAPFLOW_TOKEN: ${ZAPFLOW_TOKEN:?choose an admin token}
     ZAPFLOW_DATABASE: postgres://zapflow@db/zapflow
     PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
   volumes:
-    - ../flows.yaml:/config/flows.yaml:ro
+    - ${PROJECT:?set PROJECT to the folder that has flows.yaml}:/config:ro
 
 services:
   db:

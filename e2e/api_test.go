@@ -26,39 +26,43 @@ func TestMalformedRequestNamesItsField(t *testing.T) {
 	t.Parallel()
 	s := harness.NewService(t, harness.NewSim(t), "instances: {shop: , depot: }\n")
 	s.Start()
-	for _, c := range []struct{ route, body, names string }{
-		{"POST /v1/messages", `{"to": "5511988887777", "text": "hi"}`, "instance"},
-		{"POST /v1/messages", `{"instance": "shop", "text": "hi"}`, "to"},
-		{"POST /v1/messages", `{"instance": "shop", "to": "Maria", "text": "hi"}`, "to"},
-		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777", "txt": "hi"}`, "txt"},
-		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777"}`, "text"},
+	for _, c := range []struct{ route, body, location string }{
+		{"POST /v1/messages", `{"to": "5511988887777", "text": "hi"}`, "body.instance"},
+		{"POST /v1/messages", `{"instance": "shop", "text": "hi"}`, "body"},
+		{"POST /v1/messages", `{"instance": "shop", "to": "Maria", "text": "hi"}`, "body.to"},
+		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777", "txt": "hi"}`, "body.txt"},
+		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777"}`, "body.text"},
 		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777", "text": 5}`, "body.text"},
 		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777", "text": "hi", "expires": "soon"}`, "body.expires"},
 		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777", "media": {"type": "gif", "id": "x"}}`, "body.media.type"},
-		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777", "media": {"type": "image", "base64": "!"}}`, "media.base64"},
-		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777", "location": {"latitude": 91, "longitude": 0}}`, "location.latitude"},
+		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777", "media": {"type": "image", "base64": "!"}}`, "body.media.base64"},
+		{"POST /v1/messages", `{"instance": "shop", "to": "5511988887777", "location": {"latitude": 91, "longitude": 0}}`, "body.location.latitude"},
 		{"POST /v1/messages", `{"instance": "shop", `, "body"},
-		{"POST /v1/events", `{"instance": "shop", "type": "paid"}`, "type"},
-		{"POST /v1/events", `{"instance": "shop", "type": "custom.paid", "chat": {"phone": "12"}}`, "chat.phone"},
-		{"POST /v1/events", `{"instance": "shop", "type": "custom.paid", "payload": {}}`, "payload"},
-		{"POST /v1/events", `{"instance": "shop", "type": "custom.paid", "data": [1]}`, "data"},
-		{"POST /v1/events", `{"instance": "shop", "type": "custom.paid", "time": "today"}`, "time"},
-		{"POST /v1/events", `{"instance": "shop", "type": "message.received", "message": {}}`, "chat"},
-		{"POST /v1/instances", `{"name": "a b"}`, "name"},
-		{"POST /v1/instances", `{"name": "c", "pace": "fast"}`, "pace"},
-		{"POST /v1/webhooks", `{"name": "w", "url": "https://crm.example/"}`, "instances"},
-		{"POST /v1/webhooks", `{"name": "w", "url": "crm", "instances": ["shop"]}`, "url"},
-		{"POST /v1/webhooks", `{"name": "w", "url": "` + s.URL + `", "instances": ["shop"]}`, "allow_private"},
-		{"POST /v1/apps", `{"name": "a", "instances": ["shop"], "can": ["fly"]}`, "can"},
-		{"POST /v1/instances/shop/pair", `{"phone": "x"}`, "phone"},
-		{"POST /v1/deliveries/retry", `{}`, "ids"},
-		{"GET /v1/events?cursor=x", "", "cursor"},
-		{"GET /v1/events?limit=0", "", "limit"},
-		{"GET /v1/nothing", "", "/v1/nothing"},
+		{"POST /v1/events", `{"instance": "shop", "type": "paid"}`, "body.type"},
+		{"POST /v1/events", `{"instance": "shop", "type": "custom.paid", "chat": {"phone": "12"}}`, "body.chat.phone"},
+		{"POST /v1/events", `{"instance": "shop", "type": "custom.paid", "payload": {}}`, "body.payload"},
+		{"POST /v1/events", `{"instance": "shop", "type": "custom.paid", "data": [1]}`, "body.data"},
+		{"POST /v1/events", `{"instance": "shop", "type": "custom.paid", "time": "today"}`, "body.time"},
+		{"POST /v1/events", `{"instance": "shop", "type": "message.received", "message": {}}`, "body.chat"},
+		{"POST /v1/instances", `{"name": "a b"}`, "body.name"},
+		{"POST /v1/instances", `{"name": "c", "pace": "fast"}`, "body.pace"},
+		{"POST /v1/webhooks", `{"name": "w", "url": "https://crm.example/"}`, "body.instances"},
+		{"POST /v1/webhooks", `{"name": "w", "url": "crm", "instances": ["shop"]}`, "body.url"},
+		{"POST /v1/webhooks", `{"name": "w", "url": "` + s.URL + `", "instances": ["shop"]}`, "body.url"},
+		{"POST /v1/apps", `{"name": "a", "instances": ["shop"], "can": ["fly"]}`, "body.can[0]"},
+		{"POST /v1/instances/shop/pair", `{"phone": "x"}`, "body.phone"},
+		{"POST /v1/deliveries/retry", `{}`, "body.ids"},
+		{"GET /v1/events?cursor=x", "", "query.cursor"},
+		{"GET /v1/events?limit=0", "", "query.limit"},
+		{"GET /v1/events?type=message.sent&type=mesage.received", "", "query.type"},
+		{"GET /v1/events/stream?type=message.sent,paid", "", "query.type"},
+		{"GET /v1/groups", "", "query.instance"},
+		{"GET /v1/chats/Maria?instance=shop", "", "path.id"},
+		{"GET /v1/nothing", "", ""},
 	} {
 		got := s.Call(c.route, c.body)
-		if got.Status/100 != 4 || got.Header.Get("Content-Type") != "application/problem+json" || !strings.Contains(got.Text("detail")+got.Text("errors"), c.names) {
-			t.Errorf("%s %s answered %d, without naming %s: %s", c.route, c.body, got.Status, c.names, got.Document)
+		if got.Status/100 != 4 || got.Header.Get("Content-Type") != "application/problem+json" || got.Text("errors.0.location") != c.location {
+			t.Errorf("%s %s answered %d, without naming %s: %s", c.route, c.body, got.Status, c.location, got.Document)
 		}
 	}
 	s.Call("POST /v1/events", `{"instance": "shop", "type": "custom.big", "data": {"x": "`+strings.Repeat("x", 1<<20)+`"}}`).Want(http.StatusRequestEntityTooLarge)
@@ -241,7 +245,7 @@ func checkListsAndStream(t *testing.T, s *harness.Service, interrupt func()) {
 
 	var listed []string
 	for cursor := ""; ; {
-		page := s.Call("GET /v1/events?type=custom.x&limit=7&cursor="+cursor, nil).Want(http.StatusOK)
+		page := s.Call("GET /v1/events?type=schedule&type=flow.failed,custom.x&limit=7&cursor="+cursor, nil).Want(http.StatusOK)
 		for _, item := range page.Items("items") {
 			listed = append(listed, item.Text("id"))
 		}

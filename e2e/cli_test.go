@@ -89,7 +89,9 @@ flows:
 		}
 	}
 	sh.run(0, run+` .* echo +failed +`+harness.Maria, "runs")
-	sh.run(0, delivery+` .* crm +message.received +dead`, "deliveries", "--endpoint", "crm")
+	sh.run(0, delivery+` .* crm +message.received +dead`, "deliveries", "--endpoint", "crm", "--since", "1d")
+	sh.run(0, `^\[\]`, "deliveries", "--until", "2020-01-04 09:00", "--json")
+	sh.run(1, "2h for that long ago", "deliveries", "--since", "yesterday")
 	sh.run(0, `(?s)shop +connected +`+harness.Shop+`.*crm +0 +1 `, "status")
 	if status := sh.run(0, `"dead":1`, "status", "--json"); strings.Contains(string(status), "whsec_") {
 		t.Errorf("status shows a secret: %s", status)
@@ -109,7 +111,10 @@ flows:
 	sh.run(1, "failed", "send", "+1 415 555 0100", "hi", "--wait")
 	sh.run(1, `^zapflow: to: `, "send", "nobody", "hi")
 	sh.run(1, `there is no run "x"`, "runs", "x")
-	sh.run(1, `status: expected`, "runs", "--status", "broken")
+	sh.run(1, `write it as: zapflow send TO \[TEXT\]`, "send", harness.Maria, "two", "words")
+	sh.run(1, `mean this\?\n\tstatus`, "stauts")
+	sh.run(1, `did you mean "message.received"`, "tail", "--type", "mesage.received")
+	sh.run(1, `^zapflow: status: expected`, "runs", "--status", "broken")
 
 	// On the same port again, so that tail can go on from where it was.
 	s.Kill()
@@ -127,6 +132,16 @@ flows:
 	pair = sh.start("pair", "clinic", "--phone", "+55 11 90000-2222")
 	harness.Must(t, s.Sim.Scan(t.Context(), simclient.Scan{Code: pair.Await(`type (\S+)\n`), Account: "5511900002222"}))
 	pair.Await("clinic is linked")
+}
+
+func TestCommandsFindATokenInTheServicesEnvFileFromAnyFolder(t *testing.T) {
+	t.Parallel()
+	s := harness.NewService(t, harness.NewSim(t), "instances: {shop: }")
+	s.Env = nil
+	s.WriteFile("data/token", "an older one")
+	s.WriteFile(".env", "ZAPFLOW_TOKEN="+harness.AdminToken)
+	s.Start()
+	shell{t, t.TempDir(), s.Binary}.run(0, "shop", "status", "--data", filepath.Join(s.Dir, "data"))
 }
 
 func TestInstalledBinaryMakesTestsAndRunsAProject(t *testing.T) {
@@ -163,7 +178,8 @@ func TestInstalledBinaryMakesTestsAndRunsAProject(t *testing.T) {
 	page, err := http.Get(dev.Await(`API +(\S+)\n`) + "/console/main.js")
 	harness.Must(t, err)
 	page.Body.Close()
-	equal(t, "the console's status, and the exit", []int{page.StatusCode, dev.Stop()}, http.StatusOK, 0)
+	dev.Signal(syscall.SIGHUP) // as a terminal that is closed does
+	equal(t, "the console's status, and the exit", []int{page.StatusCode, dev.Wait()}, http.StatusOK, 0)
 	equal(t, "files left in the project", []int{countFiles(sh.dir)}, 4)
 }
 
@@ -171,7 +187,7 @@ func TestInstalledBinaryMakesTestsAndRunsAProject(t *testing.T) {
 func TestCommandsOfTheManualExist(t *testing.T) {
 	t.Parallel()
 	sh := shell{t, t.TempDir(), harness.Binary(t)}
-	for _, page := range []string{"getting-started", "cli", "operations", "migrating"} {
+	for _, page := range []string{"getting-started", "cli", "operations", "migrating", "cluster"} {
 		script := strings.Join(codeBlocks(t, "docs/"+page+".md", "sh"), "")
 		for _, command := range regexp.MustCompile(`(?m)^zapflow (\w+)([^#|>\n]*)`).FindAllStringSubmatch(script, -1) {
 			sh.run(0, "Usage:\n +zapflow "+command[1], append(strings.Fields(command[1]+command[2]), "--help")...)

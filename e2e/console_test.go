@@ -43,7 +43,7 @@ func TestConsolePairsANumberAndReplaysADelivery(t *testing.T) {
 
 	b.click("button", "Add a number")
 	b.press("input", "", "clinic\r")
-	b.press("input[name=phone]", "", "+55 11 90000-2222\t\r")
+	b.press("input[name=phone]", "", "+55 11 90000-2222\r")
 	b.await("output", "-")
 	b.look("pair-by-code")
 	harness.Must(t, s.Sim.Scan(t.Context(), simclient.Scan{Code: evaluate[string](b, `document.querySelector("output").innerText`), Account: "5511900002222"}))

@@ -68,6 +68,22 @@ func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
 }
 
+// Types selects events as a flow's on does. With none, it is all.
+type Types []string
+
+// Check refuses a type or a glob that no event could match.
+func (t Types) Check() error {
+	for _, pattern := range t {
+		if err := checkEvent(FormatNative, pattern); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Has reports whether events of a type are selected.
+func (t Types) Has(name string) bool { return len(t) == 0 || matchesAny(t, name) }
+
 func mayBeCustom(pattern string) bool {
 	front, _, starred := strings.Cut(pattern, "*")
 	return strings.HasPrefix(pattern, sdk.CustomPrefix) || starred && matches(front+"*", sdk.CustomPrefix)

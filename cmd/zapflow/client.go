@@ -82,8 +82,7 @@ func (c *client) find(notes []string) error {
 	case len(running) > 1:
 		return fmt.Errorf("both run (%s) and dev (%s) are running here; choose one with --url", running[0].URL, running[1].URL)
 	case len(running) == 1:
-		kept, _ := os.ReadFile(tokenPath(running[0].Data))
-		c.url, c.token = running[0].URL, cmp.Or(strings.TrimSpace(c.token), string(kept))
+		c.url, c.token = running[0].URL, cmp.Or(strings.TrimSpace(c.token), running[0].token())
 	case c.url == "":
 		return errors.New("no zapflow is running here; start zapflow run or zapflow dev, or say where it is with --data or --url")
 	}
@@ -125,7 +124,8 @@ func (c *client) open(ctx context.Context, method, path string, body any, header
 	var problem huma.ErrorModel
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem)
 	if len(problem.Errors) > 0 && problem.Errors[0] != nil {
-		problem.Detail = problem.Errors[0].Location + ": " + problem.Errors[0].Message
+		part, field, _ := strings.Cut(problem.Errors[0].Location, ".")
+		problem.Detail = cmp.Or(field, part) + ": " + problem.Errors[0].Message
 	}
 	if response.StatusCode == http.StatusUnauthorized {
 		problem.Detail = "the service at " + c.url + " refuses the token; set ZAPFLOW_TOKEN to its own"

@@ -16,10 +16,21 @@ import (
 
 func deliveryFlags(command *cobra.Command) (given func() url.Values) {
 	defer completes(command, "status", delivery.StatusPending, delivery.StatusDead, delivery.StatusDelivered)
-	return queryFlags(command, map[string]string{
+	query := queryFlags(command, map[string]string{
 		"instance": "only this instance's", "endpoint": "only this endpoint's", "status": "only those that are pending, dead or delivered",
-		"since": "only those queued from this time on, such as 2027-01-04T09:00:00-03:00", "until": "only those queued before this time",
 	})
+	var since, until moment
+	command.Flags().Var(&since, "since", "only those queued from this time on: "+momentForms)
+	command.Flags().Var(&until, "until", "only those queued before this time")
+	return func() url.Values {
+		values := query()
+		for name, at := range map[string]string{"since": since.String(), "until": until.String()} {
+			if at != "" {
+				values.Set(name, at)
+			}
+		}
+		return values
+	}
 }
 
 func deliveriesCommand() *cobra.Command {

@@ -9,9 +9,11 @@ import (
 	"maps"
 	neturl "net/url"
 	"os"
+	"os/signal"
 	"slices"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -57,8 +59,11 @@ func devCommand() *cobra.Command {
 				return err
 			}
 			defer os.RemoveAll(f.data)
-			phones := &devPhones{ctx: command.Context(), sim: simclient.New(f.sim), log: log, out: command.OutOrStdout(), numbers: map[string]string{}}
-			return serve(command.Context(), f, variant{
+			// To run, SIGHUP means a reload; to dev, that its terminal was closed.
+			ctx, release := signal.NotifyContext(command.Context(), syscall.SIGHUP)
+			defer release()
+			phones := &devPhones{ctx: ctx, sim: simclient.New(f.sim), log: log, out: command.OutOrStdout(), numbers: map[string]string{}}
+			return serve(ctx, f, variant{
 				log: log, pairAll: true, simulator: server, note: devNotePath(f.config), onEvent: phones.onEvent, started: phones.explain,
 			})
 		},

@@ -31,7 +31,10 @@ func initCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			dir, enter := ".", ""
 			if len(args) > 0 {
-				dir, enter = args[0], "  cd "+args[0]+"\n"
+				if dir, enter = args[0], "  cd %s\n"; strings.ContainsAny(dir, " '&()") {
+					enter = "  cd \"%s\"\n"
+				}
+				enter = fmt.Sprintf(enter, dir)
 			}
 			if err := writeProject(dir); err != nil {
 				return err

@@ -61,7 +61,23 @@ func rootCommand() *cobra.Command {
 	group("Run the service", runCommand(), restoreCommand(), migrateCommand())
 	group("Talk to a running service", statusCommand(), pairCommand(), sendCommand(), tailCommand(), runsCommand(), deliveriesCommand(), backupCommand())
 	root.AddCommand(versionCommand())
+	explainArguments(root)
 	return root
+}
+
+// explainArguments has each command answer the wrong number of arguments with those that it takes.
+func explainArguments(parent *cobra.Command) {
+	for _, command := range parent.Commands() {
+		explainArguments(command)
+		if check := command.Args; check != nil {
+			command.Args = func(command *cobra.Command, args []string) error {
+				if err := check(command, args); err != nil {
+					return fmt.Errorf("%w; write it as: %s", err, command.UseLine())
+				}
+				return nil
+			}
+		}
+	}
 }
 
 // release is set by the linker in a release build.

@@ -1,20 +1,33 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
+
+	"github.com/zapflow/zapflow/flows"
 )
 
 // note is what a running service leaves for the commands that are its clients. It holds no secret.
 type note struct {
-	URL  string `json:"url"`
-	Data string `json:"data"`
-	PID  int    `json:"pid"`
+	URL    string `json:"url"`
+	Data   string `json:"data"`
+	Config string `json:"config"`
+	PID    int    `json:"pid"`
+}
+
+// token looks where the service does: in the .env beside its config, and else in its data directory.
+func (n note) token() string {
+	env, _ := flows.ReadEnv(n.Config)
+	given, _ := env("ZAPFLOW_TOKEN")
+	kept, _ := os.ReadFile(tokenPath(n.Data))
+	return cmp.Or(strings.TrimSpace(given), string(kept))
 }
 
 func runNotePath(data string) string { return filepath.Join(data, "service.json") }
@@ -34,9 +47,10 @@ func localURL(listener net.Listener) string {
 }
 
 // leaveNote returns how to take the note away again.
-func leaveNote(path, url, data string, log *slog.Logger) (remove func()) {
+func leaveNote(path, url, data, config string, log *slog.Logger) (remove func()) {
 	data, _ = filepath.Abs(data)
-	content, _ := json.Marshal(note{URL: url, Data: data, PID: os.Getpid()})
+	config, _ = filepath.Abs(config)
+	content, _ := json.Marshal(note{URL: url, Data: data, Config: config, PID: os.Getpid()})
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		log.Warn("commands such as zapflow status will need --url", "error", err)
 	}

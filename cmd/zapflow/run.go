@@ -154,10 +154,12 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 		}()
 		defer context.AfterFunc(ctx, running.Leave)() // without waiting for the requests that are under way
 	}
-	defer reloadOnHangup(running)()
+	if v.simulator == nil {
+		defer reloadOnHangup(running)()
+	}
 
 	url := localURL(listener)
-	defer leaveNote(v.note, url, f.data, v.log)()
+	defer leaveNote(v.note, url, f.data, f.config, v.log)()
 	v.log.Info("zapflow is running", "api", url, "token", tokenPlace, "config", f.config, "instances", len(declared.Snapshot().Instances))
 	if err := builtin.Unusable(declared.Snapshot().Config); err != nil {
 		v.log.Warn(err.Error())

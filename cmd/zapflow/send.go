@@ -34,7 +34,7 @@ func sendCommand() *cobra.Command {
 	var wait bool
 	command := &cobra.Command{
 		Use: "send TO [TEXT]", Short: "Send a message", Args: cobra.RangeArgs(1, 2),
-		Long:    "Queues a message to a phone or a chat id, and prints its id. A TEXT of - is read from standard input.",
+		Long:    "Queues a message to a phone or a chat id, and prints its id. A TEXT of - is read from standard input; put -- before one that starts with a dash.",
 		Example: `  zapflow send "+55 11 98888-7777" "Your order is ready"` + "\n" + `  zapflow send 5511988887777 "The menu" --file menu.jpg --as image --wait`,
 	}
 	flags := command.Flags()

@@ -18,7 +18,7 @@ import (
 )
 
 func steersTerminal(r rune) bool {
-	return r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 }
 
 // printable keeps someone else's text from steering the terminal.

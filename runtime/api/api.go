@@ -83,9 +83,10 @@ type route struct {
 	pattern   string // "GET /v1/things"
 	summary   string
 	needs     permission
-	status    int   // of success, when not 200
-	readsBody bool  // the handler checks the body against its schema
-	maxBody   int64 // when not the usual
+	status    int    // of success, when not 200
+	gives     string // the type of an answer that is not JSON
+	readsBody bool   // the handler checks the body against its schema
+	maxBody   int64  // when not the usual
 }
 
 // handle declares a route. Its handler gets who is calling, and may return any error: problem turns it into a response.
@@ -102,6 +103,10 @@ func handle[In, Out any](a *API, declared route, handler func(ctx context.Contex
 	if declared.needs != anyone {
 		operation.Security = []map[string][]string{{"token": {}}}
 	}
+	if declared.gives != "" {
+		operation.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{declared.gives: {}}}}
+	}
+	var registered *huma.Operation // with the parameters that huma has found
 	huma.Register(a.routes, operation, func(ctx context.Context, in *In) (*Out, error) {
 		c, _ := ctx.Value(callerKey{}).(*caller)
 		before := a.service.Registry.Snapshot()
@@ -110,13 +115,17 @@ func handle[In, Out any](a *API, declared route, handler func(ctx context.Contex
 			return nil, huma.Error503ServiceUnavailable(err.Error()) // which nobody sees
 		}
 		if err != nil {
-			return nil, a.problem(err)
+			return nil, locate(a.problem(err), registered)
 		}
 		if c != nil && c.trip != nil && method != http.MethodGet && a.service.Registry.Snapshot() != before {
 			c.tellPeers()
 		}
 		return out, nil
 	})
+	item := a.routes.OpenAPI().Paths[path]
+	registered = map[string]*huma.Operation{
+		http.MethodGet: item.Get, http.MethodPost: item.Post, http.MethodPatch: item.Patch, http.MethodDelete: item.Delete,
+	}[method]
 }
 
 // response is a JSON body.

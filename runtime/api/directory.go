@@ -61,7 +61,7 @@ func (a *API) directoryRoutes() {
 			})
 		})
 	handle(a, route{
-		id: "get-media", pattern: "GET /v1/media/{id}", needs: canRead,
+		id: "get-media", pattern: "GET /v1/media/{id}", needs: canRead, gives: "*/*",
 		summary: "Get a file by its id or its message's, waiting for a download that is under way. It serves ranges.",
 	}, serveMedia)
 }

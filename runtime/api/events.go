@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/runtime/engine"
 	"github.com/zapflow/zapflow/runtime/instance"
 	"github.com/zapflow/zapflow/runtime/journal"
@@ -31,7 +31,7 @@ type acceptedEvent struct {
 // EventFilter is the parameters that select events.
 type EventFilter struct {
 	Instance string   `query:"instance" doc:"Only this instance's."`
-	Types    []string `query:"type" doc:"Only these types, separated by commas. message.* is a glob."`
+	Types    []string `query:"type,explode" doc:"Only these types, separated by commas. message.* is a glob."`
 	Chat     string   `query:"chat" doc:"Only this chat's, by id or phone."`
 }
 
@@ -56,7 +56,7 @@ func (a *API) eventRoutes() {
 	}, newEventReader(a.routes.OpenAPI().Components.Schemas).postEvent)
 	handle(a, route{id: "list-events", pattern: "GET /v1/events", summary: "List events, newest first.", needs: canRead}, listEvents)
 	handle(a, route{
-		id: "stream-events", pattern: "GET /v1/events/stream", needs: canRead,
+		id: "stream-events", pattern: "GET /v1/events/stream", needs: canRead, gives: "text/event-stream",
 		summary: "Follow events as server-sent events. Last-Event-ID continues where a stream broke off.",
 	}, a.streamEvents)
 	handle(a, route{id: "get-event", pattern: "GET /v1/events/{id}", summary: "Get an event, its runs, and why other flows did not run.", needs: canRead},
@@ -200,8 +200,12 @@ func listEvents(_ context.Context, c *caller, in *eventsRequest) (*response[Page
 	}.page(c, in.Instance, in.Paged)
 }
 
-// query returns how to ask each instance's journal for the filter's chat.
-func (f EventFilter) query() (func(*instance.Instance) journal.Query, error) {
+// query checks the filter, and returns how to ask each instance's journal for its chat.
+func (f *EventFilter) query() (func(*instance.Instance) journal.Query, error) {
+	f.Types = strings.Fields(strings.ReplaceAll(strings.Join(f.Types, " "), ",", " "))
+	if err := flows.Types(f.Types).Check(); err != nil {
+		return nil, invalid("type", err.Error())
+	}
 	if f.Chat == "" {
 		return func(*instance.Instance) journal.Query { return journal.Query{} }, nil
 	}
@@ -212,9 +216,4 @@ func (f EventFilter) query() (func(*instance.Instance) journal.Query, error) {
 	return func(in *instance.Instance) journal.Query { return journal.Query{Chat: in.Chats.Known(chat)} }, nil
 }
 
-func (f EventFilter) wants(event *sdk.Event) bool {
-	return len(f.Types) == 0 || slices.ContainsFunc(f.Types, func(glob string) bool {
-		matched, _ := path.Match(glob, event.Type)
-		return matched
-	})
-}
+func (f *EventFilter) wants(event *sdk.Event) bool { return flows.Types(f.Types).Has(event.Type) }

@@ -61,12 +61,14 @@ func (a *API) operationRoutes(options Options) {
 		})
 
 	scrape := options.Meter.Handler(a.service, options.Version)
-	handle(a, route{id: "metrics", pattern: "GET /metrics", summary: "Get the metrics, for Prometheus.", needs: onlyAdmin},
+	handle(a, route{id: "metrics", pattern: "GET /metrics", summary: "Get the metrics, for Prometheus.", needs: onlyAdmin, gives: "text/plain"},
 		func(context.Context, *caller, *empty) (*huma.StreamResponse, error) {
 			return servedBy(scrape.ServeHTTP), nil
 		})
-	handle(a, route{id: "backup", pattern: "GET /v1/backup", summary: "Download the keys, events, queues and media as of one moment, as a gzipped tar file.", needs: onlyAdmin},
-		func(context.Context, *caller, *empty) (*huma.StreamResponse, error) { return a.backUp(options.Backups) })
+	handle(a, route{
+		id: "backup", pattern: "GET /v1/backup", needs: onlyAdmin, gives: "application/gzip",
+		summary: "Download the keys, events, queues and media as of one moment, as a gzipped tar file.",
+	}, func(context.Context, *caller, *empty) (*huma.StreamResponse, error) { return a.backUp(options.Backups) })
 	handle(a, route{id: "simulate", pattern: "POST /v1/simulator/{action}", summary: "Under zapflow dev, post to the simulator's control API.", needs: onlyAdmin},
 		func(_ context.Context, _ *caller, in *simulatorRequest) (*huma.StreamResponse, error) {
 			if options.Simulator == nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -59,9 +61,26 @@ func (a *API) problem(err error) error {
 	return huma.Error500InternalServerError(err.Error())
 }
 
-// invalid names the field of a request that is wrong.
+// invalid names the field of a request that is wrong. locate says which part of the request has it.
 func invalid(field, why string) error {
 	return huma.Error422UnprocessableEntity(field+": "+why, &huma.ErrorDetail{Location: field, Message: why})
+}
+
+// locate writes the fields that a handler found wrong as huma writes its own: body.to, query.cursor, path.id.
+func locate(problem error, operation *huma.Operation) error {
+	model, _ := errors.AsType[*huma.ErrorModel](problem)
+	if model == nil {
+		return problem
+	}
+	for _, detail := range model.Errors {
+		part, _, _ := strings.Cut(detail.Location, ".")
+		if at := slices.IndexFunc(operation.Parameters, func(p *huma.Param) bool { return p.Name == detail.Location }); at >= 0 {
+			detail.Location = operation.Parameters[at].In + "." + detail.Location
+		} else if part != "body" {
+			detail.Location = "body." + detail.Location
+		}
+	}
+	return problem
 }
 
 func notFound(kind, id string) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"iter"
 
-	"github.com/zapflow/zapflow/runtime/chats"
 	"github.com/zapflow/zapflow/runtime/instance"
 	"github.com/zapflow/zapflow/runtime/journal"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -23,39 +22,15 @@ func (a *API) recentChatRoutes() {
 }
 
 func listChats(_ context.Context, c *caller, in *ListRequest) (*response[Page[RecentChat]], error) {
-	type chatOf struct {
-		in  *instance.Instance
-		key chats.Key
-	}
-	met := map[chatOf]bool{}
 	return history[journal.Entry, RecentChat]{
 		rows: func(each *instance.Instance, before store.Seq) iter.Seq[journal.Entry] {
-			return each.Journal.Entries(journal.Query{Before: before, NewestFirst: true})
+			return each.Journal.Latest(before)
 		},
 		seq: func(entry journal.Entry) store.Seq { return entry.Seq },
 		item: func(each *instance.Instance, entry journal.Entry) (RecentChat, bool) {
-			if !bringsMessage(entry) || met[chatOf{each, entry.Chat}] {
-				return RecentChat{}, false
-			}
-			if met[chatOf{each, entry.Chat}] = true; in.Cursor != "" && hasLaterMessage(each, entry) {
-				return RecentChat{}, false // it was on an earlier page
-			}
 			return describeRecent(each, entry), true
 		},
 	}.page(c, in.Instance, in.Paged)
-}
-
-func bringsMessage(entry journal.Entry) bool {
-	return entry.Chat != "" && (entry.Event.Type == sdk.MessageReceived || entry.Event.Type == sdk.MessageSent)
-}
-
-func hasLaterMessage(in *instance.Instance, entry journal.Entry) bool {
-	for later := range in.Journal.Entries(journal.Query{Chat: entry.Chat, After: entry.Seq}) {
-		if bringsMessage(later) {
-			return true
-		}
-	}
-	return false
 }
 
 func describeRecent(in *instance.Instance, entry journal.Entry) RecentChat {

@@ -8,7 +8,7 @@ declare namespace Api {
   }
   interface Minute { time: string; events: number; failures: number; backlog: number }
   interface Instance {
-    id: string; name: string; phone?: string; profile_name?: string; status: string; detail?: string
+    id: string; name: string; phone?: string; profile_name?: string; status: string; detail?: string; node?: string
     in_file: boolean; backlog: number; queued: number; paused: boolean
   }
   interface Pairing { qrcode?: string; pairing_code?: string }

@@ -20,6 +20,7 @@ func (j *Journal) Expire(before time.Time) {
 		}
 		tx.Delete(events, row.Key)
 	})
+	j.db.Sweep(latest, store.Range{To: limit.Key()}, forgetLatest)
 	j.db.Sweep(rosters, store.Range{To: store.SeqAt(before.Add(-rosterLife)).Key()}, func(tx *store.Tx, row store.Row) {
 		tx.Delete(rosters, row.Key)
 	})

@@ -54,6 +54,7 @@ func New(db *store.DB, instance string, registry *chats.Registry) *Journal {
 			tx.Put(byChat, chatIndexKey(into, store.SeqOf(row.Key)), nil)
 		}
 	})
+	registry.OnMerge(mergeLatest)
 	return j
 }
 
@@ -154,6 +155,9 @@ func (j *Journal) put(tx *store.Tx, entry Entry) []byte {
 	tx.Put(events, entry.Seq.Key(), data)
 	if entry.Chat != "" {
 		tx.Put(byChat, chatIndexKey(entry.Chat, entry.Seq), nil)
+		if isMessage(entry.Event) {
+			noteLatest(tx, entry.Chat, entry.Seq)
+		}
 	}
 	if stored.Roster != 0 || stored.StoredDepth != 0 {
 		return nil

@@ -21,7 +21,7 @@ function card(instance, can) {
     instance.detail && h("p", "muted", instance.detail),
     instance.paused && notice("warn", "A ban has paused sending."),
     facts({
-      Phone: address(instance.phone), Profile: instance.profile_name, Id: h("span", "code", instance.id),
+      Phone: address(instance.phone), Profile: instance.profile_name, Id: h("span", "code", instance.id), Node: instance.node,
       Waiting: `${counted(instance.backlog, "event")}, ${counted(instance.queued, "send")}`,
     }),
     h("div", "actions foot",
@@ -70,8 +70,10 @@ function pair(name) {
     ]
   }
   const problem = h("div")
-  byCode.append(problem, button("Get a code", () => phone.reportValidity() && send("POST", at`instances/${name}/pair`, {phone: phone.value}).then(
-    answer => void (code = answer.pairing_code), error => redraw(problem, notice("bad", error.message)))))
+  const getCode = button("Get a code", () => phone.reportValidity() && send("POST", at`instances/${name}/pair`, {phone: phone.value}).then(
+    answer => void (code = answer.pairing_code), error => redraw(problem, notice("bad", error.message))))
+  phone.addEventListener("keydown", ({key}) => key === "Enter" && getCode.click())
+  byCode.append(problem, getCode)
   const dialog = openDialog(`Pair ${name}`, view(closed.signal, load, draw), byCode, h("div", "actions", button("Close", () => dialog.close())))
   dialog.addEventListener("close", () => closed.abort())
 }
