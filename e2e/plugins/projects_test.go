@@ -178,6 +178,8 @@ func TestCheckNamesWhatIsWrongWithAPlugin(t *testing.T) {
 		{"p.js", wasmModule("env", ""), "p", "p.js:1:1: Unexpected"},
 		{"p.ts", function + "const é: = 1", "p", "p.ts:2:10: Unexpected"},
 		{"p.ts", "import fs from 'node:fs'\nfs()\n" + function, "p", "p.ts:1:16: Could not resolve"},
+		{"p.js", "import secrets from './.env' with {type: 'text'}\nexport default () => secrets", "p", "p.js:1:21: a script cannot import .env"},
+		{"p.js", function + "try { require('./token') } catch {}", "p", "p.js:2:15: a script cannot import token"},
 		{"p.js", "export const a = 1", "p", "no default export"},
 		{"p.js", "export default 1", "p", "not a function"},
 		{"p.js", function + "throw new Error('early')", "p", "p.js:2: early"},
@@ -185,7 +187,7 @@ func TestCheckNamesWhatIsWrongWithAPlugin(t *testing.T) {
 		{"p.js", function + "export const spec = {args: [{name: 'limit'}]}", "{p: {limt: 1}}", `unknown argument "limt"`},
 		{"p.js", function, `{js: "let a = 1\nreturn a +* 2"}`, "line 2 of the code"},
 	} {
-		dir := project(t, c.file, c.content, "flows.yaml", "plugins: {p: "+c.file+"}\nflows: [{name: a, on: message.received, steps: ["+c.step+"]}]")
+		dir := project(t, c.file, c.content, ".env", "A=b", "token", "abc", "flows.yaml", "plugins: {p: "+c.file+"}\nflows: [{name: a, on: message.received, steps: ["+c.step+"]}]")
 		if output, code := harness.Run(t, dir, "check"); code != 1 || !strings.Contains(output, c.want) {
 			t.Errorf("%s with %q: exit %d, want %q in: %s", c.file, c.content, code, c.want, output)
 		}

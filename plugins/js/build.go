@@ -52,8 +52,22 @@ func buildOptions(entry *api.StdinOptions) api.BuildOptions {
 		Stdin: entry, Bundle: true, Format: api.FormatIIFE, Platform: api.PlatformBrowser, LogLevel: api.LogLevelSilent,
 		Target: api.ES2022, Supported: map[string]bool{"async-generator": false, "for-await": false, "dynamic-import": false},
 		Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude, LegalComments: api.LegalCommentsNone,
-		Banner: map[string]string{"js": `"use strict";`}, Define: map[string]string{"process.env.NODE_ENV": `"production"`},
+		Plugins: []api.Plugin{{Name: "importable", Setup: refuseOtherFiles}},
+		Banner:  map[string]string{"js": `"use strict";`}, Define: map[string]string{"process.env.NODE_ENV": `"production"`},
 	}
+}
+
+var importable = []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".json", ".txt"}
+
+// refuseOtherFiles keeps an import from reading .env, the flows or the data directory into a script.
+func refuseOtherFiles(build api.PluginBuild) {
+	build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "file"}, func(file api.OnLoadArgs) (api.OnLoadResult, error) {
+		name := filepath.Base(file.Path)
+		if strings.HasPrefix(name, ".") || !slices.Contains(importable, strings.ToLower(filepath.Ext(name))) {
+			return api.OnLoadResult{}, fmt.Errorf("a script cannot import %s: only code, .json and .txt files that are not hidden", name)
+		}
+		return api.OnLoadResult{}, nil
+	})
 }
 
 func problems(messages []api.Message, absPath string) flows.Problems {
