@@ -18,7 +18,10 @@ import (
 // A bundle hands its exports to this global function. That spares each run the helpers of a module format.
 const register = "__zapflow"
 
-const entryName = "zapflow-entry"
+const (
+	entryName = "zapflow-entry"
+	banner    = `"use strict";`
+)
 
 // Build bundles a script with all that it imports. It names the author's own files among those, for watching.
 func Build(plugin flows.Plugin, absPath string) (code []byte, watch []string, err error) {
@@ -53,7 +56,7 @@ func buildOptions(entry *api.StdinOptions) api.BuildOptions {
 		Target: api.ES2022, Supported: map[string]bool{"async-generator": false, "for-await": false, "dynamic-import": false},
 		Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude, LegalComments: api.LegalCommentsNone,
 		Plugins: []api.Plugin{{Name: "importable", Setup: refuseOtherFiles}},
-		Banner:  map[string]string{"js": `"use strict";`}, Define: map[string]string{"process.env.NODE_ENV": `"production"`},
+		Banner:  map[string]string{"js": banner}, Define: map[string]string{"process.env.NODE_ENV": `"production"`},
 	}
 }
 
