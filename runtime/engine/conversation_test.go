@@ -150,6 +150,21 @@ flows:
 	r.expect("someone is coming")
 }
 
+func TestRunThatPausesMayAskButYieldsToAPerson(t *testing.T) {
+	r := newRig(t, `
+flows:
+  - name: bot
+    on: message.received
+    handoff: 30m
+    steps: [{pause: 2h}, {ask: name?}, {reply: "thanks, ${{ steps.ask.text }}"}, {wait: 10m}, {reply: nobody came}]`)
+	r.says(maria, "help", "Maria")
+	r.says(joao, "help", "João")
+	r.expect("name?", "thanks, Maria", "name?", "thanks, João")
+	r.raise(&sdk.Event{Type: sdk.MessageSent, Chat: sdk.ChatOf(maria), Message: &sdk.Message{ID: "own", FromMe: true, Origin: sdk.OriginPhone}})
+	r.pass(10 * time.Minute)
+	r.expect("nobody came")
+}
+
 func TestNoReplyToStatusesChannelsOrOldOrUnreadMessages(t *testing.T) {
 	r := newRig(t, `
 webhooks: {crm: {url: "http://127.0.0.1:9/"}}

@@ -30,11 +30,19 @@ func (e *Engine) handoffOf(chat chats.Key) (h handoff) {
 	return h
 }
 
-func (e *Engine) keptOut(flow *flows.Flow, chat chats.Key) bool {
-	return flow.Handoff > 0 && e.DB.Clock.Now().Before(e.handoffOf(chat).endFor(flow))
+// keptOut lets the run that began a pause go on, but only until a person writes.
+func (e *Engine) keptOut(flow *flows.Flow, chat chats.Key, pausing bool) bool {
+	if flow.Handoff == 0 {
+		return false
+	}
+	h := e.handoffOf(chat)
+	if pausing {
+		h.Until = time.Time{}
+	}
+	return e.DB.Clock.Now().Before(h.endFor(flow))
 }
 
-func (r *run) handedOff() bool { return !r.Pausing && r.keptOut(r.flow, r.lane().chat) }
+func (r *run) handedOff() bool { return r.keptOut(r.flow, r.lane().chat, r.Pausing) }
 
 // noticePerson acts as the event arrives, not when its turn comes, so that no queued reply gets out in between.
 func (e *Engine) noticePerson(tx *store.Tx, entry journal.Entry) {

@@ -90,7 +90,7 @@ func (r *run) openQuestionAs(id, text string, timeout time.Duration) {
 	c := line[slices.IndexFunc(line, r.owns)]
 	*c = claim{
 		Job: c.Job, Home: c.Home,
-		Question: id, Text: r.redact(text), AskedAt: r.Now(), Timeout: timeout, Unprompted: r.Heard == 0,
+		Question: id, Text: r.redact(text), AskedAt: r.Now(), Timeout: timeout, Unprompted: r.Heard == 0, Pausing: r.Pausing,
 	}
 	saveClaims(r.tx, key, line)
 	r.tx.PutJSON(questionsTable, id, asked)
@@ -180,7 +180,7 @@ func (e *Engine) askerKeptOut(c *claim) bool {
 		return false // the run fails when it is woken, and says why
 	}
 	flow, err := flowNamed(config, c.Job.Flow)
-	return err == nil && e.keptOut(flow, e.Chats.Current(c.Home))
+	return err == nil && e.keptOut(flow, e.Chats.Current(c.Home), c.Pausing)
 }
 
 // Question is an open question.

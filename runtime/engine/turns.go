@@ -54,6 +54,7 @@ type claim struct {
 	Timeout    time.Duration `json:"timeout,omitempty"`
 	Sent       bool          `json:"sent,omitempty"`
 	Unprompted bool          `json:"unprompted,omitempty"` // no message of theirs started the run
+	Pausing    bool          `json:"pausing,omitempty"`    // the run began the chat's handoff itself
 }
 
 func (e *Engine) claims(key string) (line []*claim) {
