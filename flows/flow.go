@@ -51,8 +51,29 @@ type Schedule struct {
 	zone  *time.Location
 }
 
-// Next returns the first tick after a time.
-func (s *Schedule) Next(after time.Time) time.Time { return s.times.Next(after.In(s.zone)) }
+// Next returns the first tick after a time. A schedule that names its hours goes by the clock on the wall, so it fires
+// once on a day when daylight saving skips or repeats its hour.
+func (s *Schedule) Next(after time.Time) time.Time {
+	const everyHour = 1<<24 - 1
+	spec, isCron := s.times.(*cron.SpecSchedule)
+	if !isCron || spec.Hour&everyHour == everyHour {
+		return s.times.Next(after.In(s.zone))
+	}
+	for wall := spec.Next(sameWallTime(after.In(s.zone), time.UTC)); !wall.IsZero(); wall = spec.Next(wall) {
+		tick := sameWallTime(wall, s.zone)
+		if early := wall.Sub(sameWallTime(tick, time.UTC)); early > 0 {
+			tick = tick.Add(early) // there is no such time today, and Go chose one before the gap
+		}
+		if tick.After(after) {
+			return tick
+		}
+	}
+	return time.Time{}
+}
+
+func sameWallTime(t time.Time, zone *time.Location) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
+}
 
 // Block is a list of steps.
 type Block struct{ Steps []*Step }
