@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,6 +16,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -81,6 +84,8 @@ func (args httpArgs) request(ctx context.Context) (*http.Request, error) {
 	if address := request.URL; address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
 		return nil, fmt.Errorf("%.80q is not an http or https address", args.URL.Text)
 	}
+	// As a browser does. Go escapes only the path.
+	request.URL.RawQuery = escapeWhere(request.URL.RawQuery, func(r rune) bool { return r > unicode.MaxASCII || strings.ContainsRune(` "<>`, r) })
 	if len(args.Query) > 0 {
 		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+encodeForm(args.Query), "&")
 	}
@@ -89,7 +94,7 @@ func (args httpArgs) request(ctx context.Context) (*http.Request, error) {
 		request.Header.Set("Content-Type", contentType)
 	}
 	for name, value := range args.Headers {
-		request.Header.Set(name, escapeControls(value))
+		request.Header.Set(name, escapeWhere(value, unicode.IsControl))
 	}
 	return request, nil
 }
@@ -120,10 +125,10 @@ func encodeForm(fields map[string]string) string {
 	return values.Encode()
 }
 
-func escapeControls(value string) string {
+func escapeWhere(value string, needs func(rune) bool) string {
 	var escaped strings.Builder
 	for _, r := range value {
-		if unicode.IsControl(r) {
+		if needs(r) {
 			escaped.WriteString(url.PathEscape(string(r)))
 		} else {
 			escaped.WriteRune(r)
@@ -173,7 +178,7 @@ func (args httpArgs) result(response *http.Response) (any, error) {
 	for name, values := range response.Header {
 		headers[strings.ToLower(name)] = strings.ToValidUTF8(strings.Join(values, ", "), "\uFFFD")
 	}
-	text := strings.ToValidUTF8(strings.TrimPrefix(string(data), "\uFEFF"), "\uFFFD")
+	text := textOf(data, response.Header.Get("Content-Type"))
 	result := map[string]any{"status": response.StatusCode, "headers": headers, "body": text}
 	// Small servers often send JSON under another type. A bare number or word is JSON only when they say so.
 	if !args.Raw && (strings.Contains(response.Header.Get("Content-Type"), "json") || strings.IndexAny(strings.TrimSpace(text), "{[") == 0) {
@@ -182,6 +187,14 @@ func (args httpArgs) result(response *http.Response) (any, error) {
 		}
 	}
 	return result, args.statusError(response)
+}
+
+func textOf(data []byte, contentType string) string {
+	_, parameters, _ := mime.ParseMediaType(contentType)
+	if charset, err := htmlindex.Get(parameters["charset"]); err == nil {
+		data, _ = charset.NewDecoder().Bytes(data) // it replaces what it cannot read
+	}
+	return strings.ToValidUTF8(strings.TrimPrefix(string(data), "\uFEFF"), "\uFFFD")
 }
 
 func (args httpArgs) statusError(response *http.Response) error {

@@ -75,6 +75,25 @@ func TestTextStaysTextWhereverItLands(t *testing.T) {
 	}
 }
 
+func TestQueryMayBeWrittenAsInABrowser(t *testing.T) {
+	result, err := call(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.RawQuery) }, `"SERVER?q=São Paulo&r=a%20b+c"`, "")
+	if err != nil || result["body"] != "q=S%C3%A3o%20Paulo&r=a%20b+c" {
+		t.Fatalf("got %v, %v", result, err)
+	}
+}
+
+func TestResponseIsReadInItsCharset(t *testing.T) {
+	for contentType, body := range map[string]string{"application/json; charset=ISO-8859-1": "\"S\xe3o\"", "text/plain; charset=utf-8": "\uFEFFSão", "": "São"} {
+		result, err := call(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", contentType)
+			_, _ = io.WriteString(w, body)
+		}, "SERVER", "")
+		if err != nil || result["body"] != "São" {
+			t.Errorf("%s gave %v, %v", contentType, result, err)
+		}
+	}
+}
+
 func TestStatusDecidesBetweenResultRetryAndFailure(t *testing.T) {
 	for _, c := range []struct {
 		status        int
