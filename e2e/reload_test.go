@@ -134,3 +134,19 @@ flows:
 	s.Call("POST /v1/runs/"+failed[0].Text("id")+"/retry", nil)
 	hears("back")
 }
+
+func TestRefusedEditIsTriedAgainWhenWhatItLackedAppears(t *testing.T) {
+	t.Parallel()
+	s := harness.NewService(t, harness.NewSim(t), "{}")
+	s.Start()
+	for i, file := range [][2]string{
+		{"flows.yaml", "include: more.yaml"},
+		{"more.yaml", "plugins: {p: scripts/p.js}"},
+		{"scripts/p.js", "export {default} from './lib'"},
+		{"scripts/lib.js", "export default () => {}"},
+	} {
+		s.WriteFile(file[0], file[1])
+		awaitReloads(t, s, i+1)
+	}
+	s.Await("msg=reloaded")
+}

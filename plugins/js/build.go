@@ -19,8 +19,9 @@ import (
 const register = "__zapflow"
 
 const (
-	entryName = "zapflow-entry"
-	banner    = `"use strict";`
+	unresolved = "Could not resolve"
+	entryName  = "zapflow-entry"
+	banner     = `"use strict";`
 )
 
 // Build bundles a script with all that it imports. It names the author's own files among those, for watching.
@@ -37,7 +38,7 @@ func Build(plugin flows.Plugin, absPath string) (code []byte, watch []string, er
 	options.AbsWorkingDir, options.Metafile, options.SourceRoot = folder, true, path.Dir(filepath.ToSlash(plugin.Path))
 	result := api.Build(options)
 	if len(result.Errors) > 0 {
-		return nil, nil, problems(result.Errors, absPath)
+		return nil, foldersOfMissing(result.Errors, folder), problems(result.Errors, absPath)
 	}
 	var meta struct{ Inputs map[string]struct{} }
 	err = json.Unmarshal([]byte(result.Metafile), &meta)
@@ -73,6 +74,22 @@ func refuseOtherFiles(build api.PluginBuild) {
 	})
 }
 
+// foldersOfMissing is where the imports that were not found would be, so that making one is noticed.
+func foldersOfMissing(messages []api.Message, folder string) (folders []string) {
+	for _, message := range messages {
+		var name string
+		if _, err := fmt.Sscanf(message.Text, unresolved+" %q", &name); err != nil || message.Location == nil {
+			continue
+		}
+		if strings.HasPrefix(name, ".") {
+			folders = append(folders, filepath.Dir(filepath.Join(folder, path.Dir(message.Location.File), name)))
+		} else {
+			folders = append(folders, filepath.Join(folder, "node_modules"))
+		}
+	}
+	return folders
+}
+
 func problems(messages []api.Message, absPath string) flows.Problems {
 	var found flows.Problems
 	for _, message := range messages {
@@ -83,7 +100,7 @@ func problems(messages []api.Message, absPath string) flows.Problems {
 		} else if strings.HasPrefix(text, "No matching export") {
 			text = "the script has no default export; write `export default async function (event, zap, args) {…}`"
 		}
-		if strings.HasPrefix(text, "Could not resolve") {
+		if strings.HasPrefix(text, unresolved) {
 			text += "; a script can import its own files and installed npm packages, but not Node's modules"
 		}
 		if here, err := os.Getwd(); err == nil {

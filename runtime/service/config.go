@@ -13,14 +13,14 @@ type Refusal struct {
 	At       time.Time `json:"at" doc:"When they were last tried."`
 	Problems []string  `json:"problems" doc:"Each as file:line:column: message."`
 
-	files []string // those that have problems, and may be in no configuration yet
+	files []string // those that were looked for or have problems, and may be in no configuration yet
 }
 
 // Refusal returns why the last change to the files was refused, or nil when they are what runs.
 func (s *Service) Refusal() *Refusal { return s.refusal.Load() }
 
-func (s *Service) refuse(err error) {
-	refusal := &Refusal{At: time.Now().UTC(), Problems: []string{err.Error()}}
+func (s *Service) refuse(err error, sought []string) {
+	refusal := &Refusal{At: time.Now().UTC(), Problems: []string{err.Error()}, files: sought}
 	if problems, listed := errors.AsType[flows.Problems](err); listed {
 		refusal.Problems = nil
 		for _, problem := range problems {
@@ -42,8 +42,12 @@ func (s *Service) compile(load func(flows.Options) (*flows.Config, error)) (*flo
 	return load(s.definitions.noting(language))
 }
 
-func (s *Service) readFiles() (*flows.Config, error) {
-	return s.compile(func(language flows.Options) (*flows.Config, error) { return flows.Load(s.ConfigPath, language) })
+func (s *Service) readFiles() (config *flows.Config, sought []string, err error) {
+	config, err = s.compile(func(language flows.Options) (*flows.Config, error) {
+		language.Watch = func(path string) { sought = append(sought, path) }
+		return flows.Load(s.ConfigPath, language)
+	})
+	return config, sought, err
 }
 
 func (s *Service) restore(source flows.Source) (*flows.Config, error) {
@@ -53,7 +57,7 @@ func (s *Service) restore(source flows.Source) (*flows.Config, error) {
 // loadFirst runs the files, or the last good version of them if they are broken. A file that is not there is not broken:
 // its name may be mistyped.
 func (s *Service) loadFirst() error {
-	config, mistakes := s.readFiles()
+	config, sought, mistakes := s.readFiles()
 	if mistakes == nil {
 		return s.use(config)
 	}
@@ -67,7 +71,7 @@ func (s *Service) loadFirst() error {
 	if err != nil {
 		return mistakes
 	}
-	s.refuse(mistakes)
+	s.refuse(mistakes, sought)
 	return s.Registry.UseConfig(config)
 }
 
@@ -75,12 +79,12 @@ func (s *Service) loadFirst() error {
 func (s *Service) Reload() {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
-	config, err := s.readFiles()
+	config, sought, err := s.readFiles()
 	if err == nil {
 		err = s.use(config)
 	}
 	if err != nil {
-		s.refuse(err)
+		s.refuse(err, sought)
 		return
 	}
 	s.refusal.Store(nil)
