@@ -73,6 +73,8 @@ flows:
 		"script: [{user: hi}, {bot: {contains: hi}}, {webhook: crm}]":       {"expected webhook: crm"},
 		"script: [{user: think}]":                                           {"the step llm would use the network"},
 		"script: [{event: custom.fetch}]\n    mocks: {http: {status: 404}}": {"got failure: fetch, at http: GET shop.example answered 404"},
+		"script: [{event: custom.fetch}]\n    mocks: {http: {staus: 404}}":  {`the mock of http has the key "staus"`},
+		"script: [{wait: 1s}]\n    mocks: {htp: {status: 404}}":             {`unknown step "htp"; did you mean "http"?`},
 		"script: [{usr: hi}]":                                               {"a.test.yaml:3:15:", "user"},
 		"script: []":                                                        {"script is missing or empty"},
 	} {

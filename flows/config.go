@@ -5,11 +5,13 @@ package flows
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/zapflow/zapflow/flows/expression"
+	"github.com/zapflow/zapflow/flows/internal/suggest"
 	"github.com/zapflow/zapflow/flows/yamltree"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -75,11 +77,20 @@ type Config struct {
 	byType   map[string][]*Flow
 	onCustom []*Flow // those that a custom type which no flow names could match
 	byName   map[string]*Flow
+	stepIDs  []string
 	secrets  redactor
 }
 
 // Step returns the step of this name, or nil. A plugin shadows a built-in.
 func (c *Config) Step(name string) *sdk.Step { return c.steps[name] }
+
+// CheckStep says what is wrong with a name that is neither a step nor the id of one in a flow.
+func (c *Config) CheckStep(idOrName string) error {
+	if known := append(keysOf(c.steps), c.stepIDs...); !slices.Contains(known, idOrName) {
+		return errors.New(suggest.Unknown("step", idOrName, known))
+	}
+	return nil
+}
 
 // Builtin returns the built-in step of this name, or nil, whatever plugins there are.
 func (c *Config) Builtin(name string) *sdk.Step { return c.builtIns[name] }

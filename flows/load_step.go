@@ -135,7 +135,7 @@ func (c valueCompiler) stepID(step *Step, node *yamltree.Node) {
 	} else if err := CheckName(step.ID); err != nil {
 		c.problems.Add(node.Pos, "%v", err)
 	}
-	c.flow.ids[step.ID] = node.Pos
+	c.flow.ids[step.ID], c.config.stepIDs = node.Pos, append(c.config.stepIDs, step.ID)
 }
 
 func (l *loader) retry(node *yamltree.Node) *Retry {

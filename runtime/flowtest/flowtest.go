@@ -68,6 +68,11 @@ func instanceOf(config *flows.Config, test *testfile.Test) (string, error) {
 
 // play runs one test, and returns its failure.
 func play(config *flows.Config, mocks *mocks, test *testfile.Test) string {
+	for _, key := range slices.Sorted(maps.Keys(test.Mocks)) {
+		if err := config.CheckStep(key); err != nil {
+			return fmt.Sprintf("%s: mocks: %v", test.Pos, err)
+		}
+	}
 	w, err := newWorld(config, mocks, test)
 	if err != nil {
 		return fmt.Sprintf("%s: %v", test.Pos, err)

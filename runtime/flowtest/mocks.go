@@ -19,8 +19,12 @@ import (
 )
 
 // networkSteps must be mocked. Only their request is, so that the rest of what they do is tested too: statuses, the
-// transcript in message.text, tools.
-var networkSteps = []string{"http", "llm", "transcribe"}
+// transcript in message.text, tools. Each has the keys that its mock can have.
+var networkSteps = map[string][]string{
+	"http":       {"status", "headers", "body"},
+	"llm":        {"text", "json", "tools"},
+	"transcribe": {"text", "language", "duration_seconds", "cost_cents"},
+}
 
 // mocks wraps every step of a config, and asks the test that is running what to do.
 type mocks struct{ world atomic.Pointer[world] }
@@ -28,7 +32,7 @@ type mocks struct{ world atomic.Pointer[world] }
 func (m *mocks) install(options *flows.Options) {
 	options.Steps = slices.Clone(options.Steps)
 	for i, step := range options.Steps {
-		options.Steps[i] = m.wrap(step, slices.Contains(networkSteps, step.Name))
+		options.Steps[i] = m.wrap(step, networkSteps[step.Name] != nil)
 	}
 	if open := options.OpenPlugin; open != nil {
 		options.OpenPlugin = func(plugin flows.Plugin, code []byte) (*sdk.Step, error) {
@@ -97,6 +101,9 @@ func (h mockedHost) Network(name string, timeout time.Duration, request func(con
 			return nil, err
 		}
 		fields, isObject := mock.(map[string]any)
+		if err := h.checkKeys(fields); err != nil {
+			return nil, err
+		}
 		if h.step == "http" {
 			if !isObject {
 				fields = map[string]any{"body": mock}
@@ -108,6 +115,20 @@ func (h mockedHost) Network(name string, timeout time.Duration, request func(con
 		}
 		return spokenResult(fields), nil
 	})
+}
+
+// checkKeys fails the test even where the flow would go on, since a key that is ignored tests something else.
+func (h mockedHost) checkKeys(mock map[string]any) error {
+	known := networkSteps[h.step]
+	for _, key := range slices.Sorted(maps.Keys(mock)) {
+		if !slices.Contains(known, key) {
+			h.world.mu.Lock()
+			defer h.world.mu.Unlock()
+			h.world.broken = fmt.Errorf("the mock of %s has the key %q; it takes %s, or only error", h.key, key, strings.Join(known, ", "))
+			return h.world.broken
+		}
+	}
+	return nil
 }
 
 // spokenResult is the mock of llm or transcribe as the step records it.
