@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zapflow/zapflow/runtime/chats"
+	"github.com/zapflow/zapflow/runtime/media"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -21,6 +22,7 @@ const (
 	// unconfirmedAttempts is higher, since a message that may have left should not be called failed.
 	unconfirmedAttempts = 10
 	longestRest         = 30 * time.Second
+	storageRest         = 10 * time.Second
 )
 
 // flight is an attempt under way.
@@ -144,6 +146,10 @@ func (b *Box) conclude(tx *store.Tx, f *flight, j *job, err error) time.Duration
 	if connectionLost {
 		return 0 // it waits for the next one instead
 	}
+	if errors.Is(err, media.ErrStorage) {
+		b.options.Log.Warn("a send waits for its file", "id", j.ID, "error", err)
+		return storageRest
+	}
 	return min(time.Second<<max(j.Failures-1, 0), longestRest)
 }
 
@@ -158,7 +164,7 @@ func (j *job) countFailure(err error, wasTried, connectionLost bool) *Failure {
 	j.Tried = wasTried // this attempt sent nothing
 	failure, _ := errors.AsType[*Failure](passing(WhatsAppError, "the message could not be sent", err))
 	if failure == nil || failure.Passing && connectionLost {
-		return nil // being offline is no fault of the message
+		return nil // being offline, or without our own storage, is no fault of the message
 	}
 	limit := attempts
 	if wasTried { // the longer it takes, the likelier a receipt shows that an earlier attempt got through

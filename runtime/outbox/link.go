@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/zapflow/zapflow/runtime/media"
 	"github.com/zapflow/zapflow/runtime/outbox/inspect"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -98,7 +99,7 @@ func Fail(reason, format string, args ...any) *Failure {
 
 // passing gives a reason to an error that has none, for when the retries run out.
 func passing(reason, what string, err error) error {
-	if _, known := errors.AsType[*Failure](err); known || err == nil || errors.Is(err, ErrOffline) {
+	if _, known := errors.AsType[*Failure](err); known || err == nil || errors.Is(err, ErrOffline) || errors.Is(err, media.ErrStorage) {
 		return err
 	}
 	return &Failure{Reason: reason, Message: what + ": " + err.Error(), Passing: true}
