@@ -25,14 +25,14 @@ func (b blobs) Put(ctx context.Context, key string, content io.Reader) (size int
 	for number := 0; err == nil; number++ {
 		var read int
 		if read, err = media.Fill(content, chunk); read > 0 && err == nil {
-			_, err = b.pool.Exec(ctx, `INSERT INTO zapflow_chunks VALUES ($1, $2, $3, $4)`, key, upload, number, chunk[:read])
+			err = b.exec(ctx, `INSERT INTO zapflow_chunks VALUES ($1, $2, $3, $4)`, key, upload, number, chunk[:read])
 		}
 		if size += int64(read); read < chunkSize {
 			break
 		}
 	}
 	if err == nil {
-		_, err = b.pool.Exec(ctx, `
+		err = b.exec(ctx, `
 			WITH replaced AS (DELETE FROM zapflow_chunks WHERE key = $1 AND upload = (SELECT upload FROM zapflow_files WHERE key = $1))
 			INSERT INTO zapflow_files VALUES ($1, $2, $3) ON CONFLICT (key) DO UPDATE SET upload = $2, size = $3`, key, upload, size)
 	}
@@ -40,9 +40,9 @@ func (b blobs) Put(ctx context.Context, key string, content io.Reader) (size int
 }
 
 func (b blobs) Open(ctx context.Context, key string) (io.ReadSeekCloser, error) {
-	f := &file{pool: b.pool, ctx: ctx, key: key, loaded: -1}
+	f := &file{blobs: b, ctx: ctx, key: key, loaded: -1}
 	var size int64
-	err := b.pool.QueryRow(ctx, `SELECT upload, size FROM zapflow_files WHERE key = $1`, key).Scan(&f.upload, &size)
+	err := b.scan(ctx, `SELECT upload, size FROM zapflow_files WHERE key = $1`, []any{key}, &f.upload, &size)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, media.ErrNotFound
 	}
@@ -51,14 +51,26 @@ func (b blobs) Open(ctx context.Context, key string) (io.ReadSeekCloser, error) 
 }
 
 func (b blobs) Delete(ctx context.Context, key string) error {
-	_, err := b.pool.Exec(ctx, `WITH file AS (DELETE FROM zapflow_files WHERE key = $1) DELETE FROM zapflow_chunks WHERE key = $1`, key)
+	return b.exec(ctx, `WITH file AS (DELETE FROM zapflow_files WHERE key = $1) DELETE FROM zapflow_chunks WHERE key = $1`, key)
+}
+
+func (b blobs) exec(ctx context.Context, query string, args ...any) error {
+	ctx, cancel := context.WithTimeout(ctx, bulkTimeout)
+	defer cancel()
+	_, err := b.pool.Exec(ctx, query, args...)
 	return err
+}
+
+func (b blobs) scan(ctx context.Context, query string, args []any, into ...any) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return b.pool.QueryRow(ctx, query, args...).Scan(into...)
 }
 
 // file holds one chunk at a time.
 type file struct {
 	*io.SectionReader
-	pool        *pgxpool.Pool
+	blobs       blobs
 	ctx         context.Context
 	key, upload string
 	loaded      int64
@@ -73,7 +85,7 @@ func (c chunks) ReadAt(into []byte, offset int64) (read int, err error) {
 	for read < len(into) {
 		at := offset + int64(read)
 		if number := at / chunkSize; number != c.loaded {
-			err := c.pool.QueryRow(c.ctx, `SELECT data FROM zapflow_chunks WHERE key = $1 AND upload = $2 AND number = $3`, c.key, c.upload, number).Scan(&c.chunk)
+			err := c.blobs.scan(c.ctx, `SELECT data FROM zapflow_chunks WHERE key = $1 AND upload = $2 AND number = $3`, []any{c.key, c.upload, number}, &c.chunk)
 			if err != nil {
 				return read, err
 			}

@@ -93,7 +93,7 @@ func (d *Database) keepRenewing(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			_ = d.renew(ctx) // a failure shows when the lease ends, and in Nodes
+			_ = d.suspect(d.renew(ctx)) // a failure shows when the lease ends, and in Nodes
 		}
 	}
 }
@@ -165,7 +165,8 @@ func (d *Database) Announce(ctx context.Context, url string) error {
 // Nodes returns the URLs of the nodes whose lease is alive, sorted.
 func (d *Database) Nodes(ctx context.Context) ([]string, error) {
 	rows, _ := d.control.Query(ctx, `SELECT DISTINCT node COLLATE "C" FROM zapflow_leases WHERE node IS NOT NULL AND expires > clock_timestamp() ORDER BY 1`)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+	nodes, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	return nodes, d.suspect(err)
 }
 
 // HasTwin reports whether another node that is alive has announced this one's URL. A lease that is only left over from

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -19,13 +20,19 @@ type tables struct {
 	id   int64
 }
 
-func (t tables) context() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(t.life, queryTimeout)
+// bound gives a query its time. done ends that, and names the end of the lease if that is what the query failed of.
+func (t tables) bound(timeout time.Duration) (ctx context.Context, done func(err *error)) {
+	ctx, cancel := context.WithTimeout(t.life, timeout)
+	return ctx, func(err *error) {
+		if cancel(); *err != nil && t.life.Err() != nil {
+			*err = errLeaseLost
+		}
+	}
 }
 
 func (t tables) Get(table store.Table, key string) (value []byte, err error) {
-	ctx, cancel := t.context()
-	defer cancel()
+	ctx, done := t.bound(queryTimeout)
+	defer done(&err)
 	err = t.pool.QueryRow(ctx, `SELECT value FROM zapflow_rows WHERE partition = $1 AND tab = $2 AND key = $3`, t.id, table, []byte(key)).Scan(&value)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
@@ -33,9 +40,9 @@ func (t tables) Get(table store.Table, key string) (value []byte, err error) {
 	return value, err
 }
 
-func (t tables) Scan(table store.Table, span store.Range) ([]store.Row, error) {
-	ctx, cancel := t.context()
-	defer cancel()
+func (t tables) Scan(table store.Table, span store.Range) (_ []store.Row, err error) {
+	ctx, done := t.bound(queryTimeout)
+	defer done(&err)
 	query, args := `SELECT key, value`, []any{t.id, table, append([]byte{}, span.From...), span.Limit}
 	if span.KeysOnly {
 		query = `SELECT key, ''::bytea`
@@ -57,9 +64,9 @@ func (t tables) Scan(table store.Table, span store.Range) ([]store.Row, error) {
 
 type catalog struct{ tables }
 
-func (c catalog) Swap(table store.Table, key string, old, value []byte) (bool, error) {
-	ctx, cancel := c.context()
-	defer cancel()
+func (c catalog) Swap(table store.Table, key string, old, value []byte) (_ bool, err error) {
+	ctx, done := c.bound(queryTimeout)
+	defer done(&err)
 	const row = ` WHERE partition = 0 AND tab = $1 AND key = $2 AND value = $3`
 	query, args := `UPDATE zapflow_rows SET value = $4`+row, []any{table, []byte(key), old, value}
 	switch {
@@ -68,8 +75,8 @@ func (c catalog) Swap(table store.Table, key string, old, value []byte) (bool, e
 	case value == nil:
 		query, args = `DELETE FROM zapflow_rows`+row, args[:3]
 	}
-	done, err := c.pool.Exec(ctx, query, args...)
-	return done.RowsAffected() == 1, err
+	swapped, err := c.pool.Exec(ctx, query, args...)
+	return swapped.RowsAffected() == 1, err
 }
 
 type partition struct {
@@ -86,19 +93,19 @@ type partition struct {
 // after a takeover finds no row.
 const fence = `WITH held AS (SELECT id FROM zapflow_partitions WHERE id = $1 AND epoch = $2 FOR SHARE)`
 
-func (p *partition) write(changes string, args ...any) error {
-	ctx, cancel := p.context()
-	defer cancel()
-	err := p.pool.QueryRow(ctx, fence+changes+` SELECT FROM held`, append([]any{p.id, p.epoch}, args...)...).Scan()
+func (p *partition) write(timeout time.Duration, changes string, args ...any) (err error) {
+	ctx, done := p.bound(timeout)
+	defer done(&err)
+	err = p.pool.QueryRow(ctx, fence+changes+` SELECT FROM held`, append([]any{p.id, p.epoch}, args...)...).Scan()
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errFenced
 	}
 	return err
 }
 
-func (p *partition) Log() ([][]byte, error) {
-	ctx, cancel := p.context()
-	defer cancel()
+func (p *partition) Log() (_ [][]byte, err error) {
+	ctx, done := p.bound(bulkTimeout)
+	defer done(&err)
 	rows, _ := p.pool.Query(ctx, `SELECT number, record FROM zapflow_log WHERE partition = $1 ORDER BY number`, p.id)
 	return pgx.CollectRows(rows, func(found pgx.CollectableRow) (record []byte, err error) {
 		err = found.Scan(&p.logged, &record)
@@ -109,7 +116,7 @@ func (p *partition) Log() ([][]byte, error) {
 // Append numbers on through folds, so that a fold can find its records without walking those that vacuum has yet to clear.
 func (p *partition) Append(record []byte) error {
 	p.logged++
-	return p.write(`, added AS (INSERT INTO zapflow_log SELECT id, $3, $4 FROM held)`, p.logged, record)
+	return p.write(queryTimeout, `, added AS (INSERT INTO zapflow_log SELECT id, $3, $4 FROM held)`, p.logged, record)
 }
 
 func (p *partition) Fold(ops []store.Op) error {
@@ -123,7 +130,7 @@ func (p *partition) Fold(ops []store.Op) error {
 		}
 	}
 	// The rows to delete are looked up one by one: as a join, a planner that thinks the table small would read all of it.
-	err := p.write(`,
+	err := p.write(bulkTimeout, `,
 		put AS (
 			INSERT INTO zapflow_rows SELECT id, tab, key, value FROM held, unnest($3::text[], $4::bytea[], $5::bytea[]) AS o (tab, key, value)
 			ON CONFLICT (partition, tab, key) DO UPDATE SET value = excluded.value),

@@ -25,7 +25,9 @@ import (
 const (
 	defaultConnections = 16
 	connectTimeout     = 5 * time.Second
-	queryTimeout       = time.Minute
+	// queryTimeout is short, since a connection that a failover has left silent holds an instance for that long.
+	queryTimeout = 10 * time.Second
+	bulkTimeout  = time.Minute
 )
 
 // The catalog is the partition with the id 0.
@@ -75,6 +77,11 @@ func Open(ctx context.Context, address string) (_ *Database, err error) {
 		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
 		return err
 	}
+	config.BeforeClose = func(conn *pgx.Conn) {
+		if conn.IsClosed() { // pgx would wait 15 s for the server's goodbye, and keep its place in the pool
+			conn.PgConn().Conn().Close()
+		}
+	}
 	d := &Database{}
 	if d.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
@@ -95,6 +102,14 @@ func Open(ctx context.Context, address string) (_ *Database, err error) {
 	ctx, d.stop = context.WithCancel(context.Background())
 	d.running.Go(func() { d.keepRenewing(ctx) })
 	return d, nil
+}
+
+// suspect drops the connections once that of the lease has failed, since whatever silenced it has silenced them too.
+func (d *Database) suspect(err error) error {
+	if err != nil {
+		d.pool.Reset()
+	}
+	return err
 }
 
 const undefinedTable = "42P01"

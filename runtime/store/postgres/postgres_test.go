@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -55,6 +57,25 @@ func TestPostgres(t *testing.T) {
 		}
 	})
 
+	t.Run("connections that a failover left silent are dropped together", func(t *testing.T) {
+		address, silence := failingOver(t, server.URL)
+		d, err := Open(t.Context(), address)
+		harness.Must(t, err)
+		t.Cleanup(func() { _ = d.Close() })
+		silence()
+		impatient, cancel := context.WithTimeout(t.Context(), renewEvery/10)
+		defer cancel()
+		if _, err := d.Nodes(impatient); err == nil {
+			t.Fatal("a silent connection answered")
+		}
+		_, err = d.Catalog().Get("rows", "any")
+		harness.Must(t, err)
+		ctx, cancel := context.WithTimeout(t.Context(), queryTimeout)
+		defer cancel()
+		_, err = d.Nodes(ctx)
+		harness.Must(t, err)
+	})
+
 	t.Run("a newer format is refused by name", func(t *testing.T) {
 		_, err := open(t).pool.Exec(t.Context(), `UPDATE zapflow_format SET format = '7'`)
 		harness.Must(t, err)
@@ -73,4 +94,36 @@ func (u uncached) Open(ctx context.Context, name string) (store.Partition, error
 		return nil, err
 	}
 	return p, nil
+}
+
+// failingOver is a way to the database. After silence, the connections made so far get no answer, and new ones work.
+func failingOver(t *testing.T, database string) (address string, silence func()) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	harness.Must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	host, _, _ := strings.Cut(Name(database), "/")
+	upstreams := make(chan net.Conn, 100)
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			context.AfterFunc(t.Context(), func() { client.Close() })
+			if server, err := net.Dial("tcp", host); err == nil {
+				upstreams <- server
+				go func() {
+					if _, silenced := io.Copy(client, server); silenced == nil {
+						client.Close()
+					}
+				}()
+				go func() { _, _ = io.Copy(server, client); server.Close() }()
+			}
+		}
+	}()
+	return strings.Replace(database, host, listener.Addr().String(), 1), func() {
+		for len(upstreams) > 0 {
+			(<-upstreams).Close()
+		}
+	}
 }
