@@ -270,6 +270,21 @@ flows:
 	})
 }
 
+func TestTraceHidesWhatIsNamedAsASecretInsideAText(t *testing.T) {
+	r := newRig(t, `flows: [{name: a, on: message.received, steps: [{set: {text: "${{ message.text }}"}}]}]`)
+	for text, want := range map[string]string{
+		"https://a.example/?id=1&access_token=abc&API_KEY=d#e": "https://a.example/?id=1&access_token=[hidden]&API_KEY=[hidden]#e",
+		"client_secret=a%20b": "client_secret=[hidden]",
+		`{"refresh_token": "a b", "tokens": "3", "x-auth":"c"}`: `{"refresh_token": "[hidden]", "tokens": "3", "x-auth":"[hidden]"}`,
+		"the secret: 1 = 1": "the secret: 1 = 1",
+	} {
+		r.says(maria, text)
+		if got := r.runs("")[0].Steps[0].Args.(map[string]any)["text"]; got != want {
+			t.Errorf("the trace has %s, want %s", got, want)
+		}
+	}
+}
+
 func TestExpiryKeepsUnfinishedWork(t *testing.T) {
 	r := newRig(t, `
 flows:

@@ -17,7 +17,7 @@ const (
 const hidden = "[hidden]"
 
 // secretKeys are the endings of names whose values are secret even when they are written out in the file.
-var secretKeys = []string{"authorization", "cookie", "token", "secret", "password", "api-key", "api_key", "apikey"}
+var secretKeys = []string{"authorization", "auth", "cookie", "token", "secret", "password", "-key", "api_key", "apikey"}
 
 func isSecretKey(key string) bool {
 	key = strings.ToLower(key)
@@ -27,6 +27,34 @@ func isSecretKey(key string) bool {
 		}
 	}
 	return false
+}
+
+// hideNamed hides the values of secret names inside a text: in a query, a form or JSON.
+func hideNamed(text string) string {
+	const longestName = 16
+	var shown strings.Builder
+	for from := 0; ; {
+		at := strings.IndexAny(text[from:], "=:")
+		if at < 0 {
+			break
+		}
+		at += from
+		name, value, ends := text[max(at-longestName, 0):at], text[at+1:], "&#\" \n"
+		from = at + 1
+		if text[at] == ':' {
+			var quotedName, quotedValue bool
+			name, quotedName = strings.CutSuffix(name, `"`)
+			if value, quotedValue = strings.CutPrefix(strings.TrimLeft(value, " "), `"`); !quotedName || !quotedValue {
+				continue
+			}
+			ends = `"`
+		}
+		if isSecretKey(name) {
+			shown.WriteString(text[:len(text)-len(value)] + hidden)
+			text, from = strings.TrimLeftFunc(value, func(r rune) bool { return !strings.ContainsRune(ends, r) }), 0
+		}
+	}
+	return shown.String() + text
 }
 
 func (r *run) redact(text string) string {
@@ -41,9 +69,9 @@ func (r *run) traceable(value any) any {
 	switch v := value.(type) {
 	case string:
 		if v = r.redact(v); len(v) > traceText {
-			return fmt.Sprintf("%s… (%d bytes)", strings.ToValidUTF8(v[:traceText], ""), len(v))
+			return fmt.Sprintf("%s… (%d bytes)", hideNamed(strings.ToValidUTF8(v[:traceText], "")), len(v))
 		}
-		return v
+		return hideNamed(v)
 	case sdk.URL:
 		return r.traceable(v.Text)
 	case *flows.Condition:
