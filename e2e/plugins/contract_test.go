@@ -80,6 +80,7 @@ func grants(t *testing.T, r *rig, _ kind) {
 		expect(t, r.run("plain", phone(1), data), "error", want)
 	}
 	expect(t, r.run("granted", phone(1), call("http", strings.Replace(server.URL, "127.0.0.1", "localhost", 1))), "error", "may not reach")
+	expect(t, r.run("granted", phone(1), call("llm", sdk.Object{"images": []any{"http://localhost/a.png"}})), "error", `may not reach "localhost"`)
 	if requests.Load() != 0 {
 		t.Error("a request got out with no grant")
 	}

@@ -79,7 +79,7 @@ instances: {shop: }
 webhooks: {out: {url: "OUT", events: [custom.none]}}
 plugins:
   plain: FILE
-  granted: {path: FILE, allow: [set_global, emit], hosts: [127.0.0.1]}
+  granted: {path: FILE, allow: [set_global, emit, llm], hosts: [127.0.0.1]}
 flows:
   - name: plain
     on: custom.plain

@@ -92,6 +92,9 @@ func (g *guest) Call(name string, given any) (any, error) {
 		if _, err := g.grantHosts(map[string]any(args)); err != nil {
 			return nil, err
 		}
+		if err := g.grantImages(args["images"]); err != nil {
+			return nil, err
+		}
 		return step.Run(r, args)
 	})
 }
@@ -120,6 +123,22 @@ func (g *guest) grantHosts(value any) (_ any, err error) {
 		}
 	}
 	return value, nil
+}
+
+// grantImages does the same for the addresses that llm would have the model's server fetch.
+func (g *guest) grantImages(images any) error {
+	list, isList := images.([]any)
+	if !isList {
+		list = []any{images}
+	}
+	for _, image := range list {
+		if text := sdk.Text(image); strings.Contains(text, ":") && !strings.HasPrefix(text, "data:") {
+			if _, err := g.grantHost(sdk.URL{Text: text}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (g *guest) grantHost(address sdk.URL) (sdk.URL, error) {
