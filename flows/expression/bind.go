@@ -85,8 +85,7 @@ func (b *binder) bind(node *ast.Node, how use) *Shape {
 		b.bind(&n.Cond, asBoolean)
 		b.each(asValue, &n.Exp1, &n.Exp2)
 	case *ast.SliceNode:
-		b.each(asValue, &n.From, &n.To)
-		return b.bind(&n.Node, asList)
+		return b.slice(node, n)
 	case *ast.CallNode:
 		b.function(node, n)
 	case *ast.BuiltinNode:
@@ -180,7 +179,7 @@ var (
 	firstArgument = map[string]use{
 		"len": asItems, "all": asItems, "any": asItems, "none": asItems, "one": asItems, "count": asItems, "map": asItems,
 		"filter": asList, "find": asList, "findLast": asList, "findIndex": asList, "findLastIndex": asList, "sum": asList,
-		"groupBy": asList, "sortBy": asList, "reduce": asList, "join": asList, "concat": asList, "first": asList,
+		"groupBy": asList, "sortBy": asList, "reduce": asList, "concat": asList, "first": asList,
 		"last": asList, "take": asList, "reverse": asList, "uniq": asList, "sort": asList, "flatten": asList,
 	}
 	testsItems  = []string{"all", "any", "none", "one", "count", "filter", "find", "findLast", "findIndex", "findLastIndex"}

@@ -69,6 +69,10 @@ func TestValuesAreTheSameFreshAndRestored(t *testing.T) {
 		`now().In(timezone("America/Sao_Paulo")).Format("15:04")`: "10:30", `fold(message.text)`: "acao", `fold(state.none)`: "",
 		`same_phone(sender.phone, env.OWNER)`: true, `same_phone(sender.phone, 551188887777)`: true, `same_phone(chat.phone, "")`: false,
 		`env.UNSET ?? "default"`: "default", `env.OWNER ?? "default"`: "+55 11 8888-7777", `message.text[1:2]`: "A",
+		`message.text[:3]`: " AÇ", `message.text[-3:]`: "ÃO ", `message.text[indexOf(message.text, "O"):]`: "O ", `lastIndexOf("çaça", "a")`: 3,
+		`chat.members[1:][0].id`: "b", `(1..5)[1:-2]`: []any{2, 3}, `state.cart[:2]`: []any{}, `indexOf("a", "b")`: -1,
+		`string(state.none)`: "", `string(25000000.5)`: "25000000.5", `string(data.who)`: `{"id":"c"}`, `join([1, "a"], ", ")`: "1, a",
+		`join(state.cart)`: "", `["a", "b"] | join("+")`: "a+b", `duration("1d2h")`: "26h0m0s", `now() + duration("-1h") < now()`: true,
 	} {
 		for _, scope := range []*expression.Scope{fresh(), restored(t)} {
 			if got, err := evaluate(source, scope); err != nil || !reflect.DeepEqual(got, want) {

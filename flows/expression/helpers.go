@@ -17,7 +17,7 @@ import (
 	"github.com/zapflow/zapflow/sdk/phone"
 )
 
-var helpers = []*builtin.Function{
+var helpers = append([]*builtin.Function{
 	helper[func(any, any) bool]("same_phone", func(args ...any) (any, error) {
 		return phone.Same(sdk.Text(args[0]), sdk.Text(args[1])), nil
 	}),
@@ -26,7 +26,7 @@ var helpers = []*builtin.Function{
 	inKeyOrder("keys", func(key string, _ any) any { return key }),
 	inKeyOrder("values", func(_ string, value any) any { return value }),
 	inKeyOrder("toPairs", func(key string, value any) any { return []any{key, value} }),
-}
+}, textHelpers...)
 
 func helper[Signature any](name string, fn func(args ...any) (any, error)) *builtin.Function {
 	return &builtin.Function{Name: name, Func: fn, Types: []reflect.Type{reflect.TypeFor[Signature]()}}

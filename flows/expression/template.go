@@ -21,6 +21,8 @@ var (
 	quotedTemplate = regexp.MustCompile(`\$\{\{\s*\w+\.\w+[^{}]*\}\}`)
 )
 
+var errTextTooLong = fmt.Errorf("the text is longer than %d MB", maxText>>20)
+
 // Template is a value with ${{ }} expressions in it. It is split once, as the file is loaded, so nothing that an
 // expression gives is ever read as a template.
 type Template struct {
@@ -163,7 +165,7 @@ func (p part) evaluate(scope *Scope, lengthSoFar int) (string, error) {
 	value, err := p.program.run(scope)
 	text := sdk.Text(value)
 	if lengthSoFar+len(text) > maxText {
-		return "", p.program.failure(fmt.Errorf("the text is longer than %d MB", maxText>>20))
+		return "", p.program.failure(errTextTooLong)
 	}
 	return text, err
 }
