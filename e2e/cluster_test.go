@@ -245,7 +245,12 @@ func TestMigrationKeepsKeysQuestionsQueuesFilesAndTheToken(t *testing.T) {
 	run := []string{"run", "--sim", s.Sim.URL, "--listen", "127.0.0.1:0"}
 	refused("with zapflow migrate", append(run, where...)...)
 	refused("--database", "migrate", "--database", "postgres://127.0.0.1:"+harness.FreePort(t), "--s3", bucket.Bucket+"/mistyped")
-	s.Start() // which a migration that failed has not tied to a bucket
+	dangling := filepath.Join(s.Dir, "data", "media", "dangling")
+	harness.Must(t, os.Symlink("nowhere", dangling)) // which stops a migration halfway
+	refused("no such file", append([]string{"migrate"}, where...)...)
+	refused("has not finished", append(run, append(where, "--data", "another")...)...)
+	harness.Must(t, os.Remove(dangling))
+	s.Start() // which the migrations that failed have not tied to a bucket
 	s.Kill()
 	if output, code := harness.Run(t, s.Dir, append([]string{"migrate"}, where...)...); code != 0 || !strings.Contains(output, "1 of 1 files") {
 		t.Fatalf("exit %d: %s", code, output)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/zapflow/zapflow/runtime/media"
 	"github.com/zapflow/zapflow/runtime/media/s3"
+	"github.com/zapflow/zapflow/runtime/migrate"
 	"github.com/zapflow/zapflow/runtime/registry"
 	"github.com/zapflow/zapflow/runtime/service"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -123,14 +124,18 @@ func (d *dataDir) checkBucket(first string) error {
 	return err
 }
 
-// refuseUnmigrated keeps a node off an empty database while its directory has data, since migrate would then refuse it.
+// refuseUnmigrated keeps a node off a database that data has yet to reach, since migrate would then refuse it.
 func (d *dataDir) refuseUnmigrated() error {
-	if _, err := os.Stat(storePath(d.path)); err != nil || d.database == nil {
-		return nil
-	}
 	used, err := d.registry.Fact(registry.InUse, "")
-	if err == nil && used == "" {
-		err = fmt.Errorf("%s has data that is not in %s; copy it there with zapflow migrate, or start afresh with another --data", d.path, d.name)
+	if err != nil || used != "" || d.database == nil {
+		return err
+	}
+	if _, err := os.Stat(storePath(d.path)); err == nil {
+		return fmt.Errorf("%s has data that is not in %s; copy it there with zapflow migrate, or start afresh with another --data", d.path, d.name)
+	}
+	begun, err := d.registry.Fact(migrate.Begun, "")
+	if begun != "" {
+		err = fmt.Errorf("a migration into %s has not finished; wait for zapflow migrate, or run it again", d.name)
 	}
 	return err
 }

@@ -20,6 +20,9 @@ const (
 	writeBytes = 8 << 20
 )
 
+// Begun is a fact of a target that something was copied into. Until that is also registry.InUse, it is not whole.
+const Begun = "migration"
+
 // Options is where from and where to.
 type Options struct {
 	From      *bolt.File
@@ -46,13 +49,17 @@ type copier struct {
 	done Progress
 }
 
-// Copy may be run again after it was interrupted. The catalog goes last, so until then no node would see any of it.
+// Copy may be run again after it was interrupted. The facts go last, and until then no node starts on the target.
 func Copy(ctx context.Context, options Options) (Progress, error) {
 	c := &copier{Options: options}
-	if used, err := registry.New(c.To.Catalog()).Fact(registry.InUse, ""); err != nil {
+	target := registry.New(c.To.Catalog())
+	if used, err := target.Fact(registry.InUse, ""); err != nil {
 		return c.done, err
 	} else if used != "" {
 		return c.done, errors.New("zapflow has already run on that database; migrate into an empty one")
+	}
+	if _, err := target.Fact(Begun, "begun"); err != nil {
+		return c.done, err
 	}
 	partitions, err := c.From.Partitions()
 	if err != nil {
