@@ -271,3 +271,18 @@ func TestPluginThatStraysFromItsRecordFails(t *testing.T) {
 	r.says(maria, "hi")
 	r.expect("who?")
 }
+
+func TestWaitingPluginOutlivesAChangeOfItsKey(t *testing.T) {
+	const yaml = `flows: [{name: a, on: message.received, if: env.KEY != "", steps: [dialog]}]`
+	var r *rig
+	r = newRig(t, yaml, pluginStep("dialog", func(_ context.Context, _ *sdk.Event, guest sdk.Guest) (any, error) {
+		_, _ = guest.Call("log", "calling with "+r.key)
+		_, _ = guest.Call("ask", "name?")
+		return guest.Call("reply", "thanks")
+	}))
+	r.says(maria, "hi")
+	r.key = "another-s3cr3t"
+	r.reload(yaml)
+	r.says(maria, "Maria")
+	r.expect("name?", "thanks")
+}

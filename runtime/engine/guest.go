@@ -30,7 +30,8 @@ func (g *guest) close() {
 }
 
 // visit takes the Tx for one recorded call, and stores the record with the effects before giving the Tx back.
-func (g *guest) visit(next entry, body func(*entry) (any, error)) (any, error) {
+// given is the arguments, when the call is of a step.
+func (g *guest) visit(next entry, given any, body func(*entry) (any, error)) (any, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.closed || g.strayed != nil {
@@ -44,6 +45,9 @@ func (g *guest) visit(next entry, body func(*entry) (any, error)) (any, error) {
 		_ = r.depart(true) // which refuses only a run that has not left yet
 	}
 	at := r.at
+	if at < len(r.entries) && r.entries[at].Digest != next.Digest && g.sameButForSecrets(r.entries[at], given) {
+		next.Digest = r.entries[at].Digest
+	}
 	result, err := r.perform(next, body)
 	if at < len(r.entries) {
 		g.now = r.entries[at].Started.Add(r.entries[at].Took)
@@ -62,6 +66,16 @@ func (g *guest) visit(next entry, body func(*entry) (any, error)) (any, error) {
 	return result, err
 }
 
+// sameButForSecrets lets a plugin go on whose key was changed while it waited.
+func (g *guest) sameButForSecrets(recorded *entry, given any) bool {
+	step := g.run.config.Builtin(recorded.Name)
+	if recorded.Kind != kindCall || step == nil {
+		return false
+	}
+	args, err := step.Bind(given)
+	return err == nil && sdk.Text(g.run.traceable(args)) == sdk.Text(recorded.Args.Value)
+}
+
 // parkFromGuest stores a run as parked at once, since its timer or question is already written, and a crash may come
 // before the plugin has unwound. The run keeps its flow until then, so a wake queues behind it.
 func (r *run) parkFromGuest() {
@@ -73,7 +87,7 @@ func (r *run) parkFromGuest() {
 func (g *guest) Call(name string, given any) (any, error) {
 	r := g.run
 	sum := sha256.Sum256([]byte(sdk.Text(given)))
-	return g.visit(entry{Kind: kindCall, Name: name, Digest: hex.EncodeToString(sum[:8])}, func(current *entry) (any, error) {
+	return g.visit(entry{Kind: kindCall, Name: name, Digest: hex.EncodeToString(sum[:8])}, given, func(current *entry) (any, error) {
 		step := r.config.Builtin(name)
 		if step == nil || !step.Callable() {
 			return nil, fmt.Errorf("there is no built-in step %.60q that a plugin can call", name)
@@ -164,7 +178,7 @@ func (g *guest) grantHost(address sdk.URL) (sdk.URL, error) {
 // State implements sdk.Guest.
 func (g *guest) State(global bool, key string) (any, error) {
 	r := g.run
-	return g.visit(entry{Kind: kindInner, Name: "a read of state", Digest: fmt.Sprint(global, key)}, func(*entry) (any, error) {
+	return g.visit(entry{Kind: kindInner, Name: "a read of state", Digest: fmt.Sprint(global, key)}, nil, func(*entry) (any, error) {
 		values := r.readState()
 		if global {
 			if r.step.Plugin != nil && !g.allowed("set_global") {
@@ -184,13 +198,13 @@ func (g *guest) Recall(name string) (any, bool, error) {
 	if r := g.run; r.at == len(r.entries) {
 		return nil, false, nil
 	}
-	value, err := g.visit(entry{Kind: kindInner, Name: name, Digest: "recorded"}, nil)
+	value, err := g.visit(entry{Kind: kindInner, Name: name, Digest: "recorded"}, nil, nil)
 	return value, true, err
 }
 
 // Record implements sdk.Guest.
 func (g *guest) Record(name string, value any) error {
-	_, err := g.visit(entry{Kind: kindInner, Name: name, Digest: "recorded"}, func(*entry) (any, error) {
+	_, err := g.visit(entry{Kind: kindInner, Name: name, Digest: "recorded"}, nil, func(*entry) (any, error) {
 		g.run.affected = true
 		return value, nil
 	})

@@ -42,6 +42,7 @@ type rig struct {
 	lockstep bool // a commit for each Tx
 	clock    *clock.Virtual
 	steps    []*sdk.Step
+	key      string // env.KEY
 	config   *flows.Config
 	configs  map[string]*flows.Config
 
@@ -61,7 +62,7 @@ func newRig(t tb, yaml string, steps ...*sdk.Step) *rig {
 
 func unstartedRig(t tb, yaml string, steps ...*sdk.Step) *rig {
 	r := &rig{
-		t: t, backend: new(store.Memory), configs: map[string]*flows.Config{},
+		t: t, key: "s3cr3t-value", backend: new(store.Memory), configs: map[string]*flows.Config{},
 		clock: clock.NewVirtual(time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)),
 		steps: append(builtin.Steps(func(bool) *http.Client { return &http.Client{} }), steps...),
 	}
@@ -75,7 +76,7 @@ func (r *rig) compile(yaml string) {
 	if !strings.Contains(yaml, "instances:") {
 		yaml = "instances: {shop: }\n" + yaml
 	}
-	env := func(name string) (string, bool) { return map[string]string{"KEY": "s3cr3t-value"}[name], name == "KEY" }
+	env := func(name string) (string, bool) { return map[string]string{"KEY": r.key}[name], name == "KEY" }
 	config, err := flows.Restore(flows.Source{Main: "flows.yaml", Files: map[string][]byte{"flows.yaml": []byte(yaml)}},
 		flows.Options{Steps: r.steps, Env: env})
 	if err != nil {
