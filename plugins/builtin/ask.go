@@ -19,7 +19,7 @@ const defaultAskTimeout = 24 * time.Hour
 type askArgs struct {
 	Text    string          `json:"text" doc:"The question."`
 	Options []string        `json:"options,omitempty" doc:"The answers that count. They go out as a numbered list, and match by number or by text, whatever the case and accents."`
-	Valid   sdk.Condition   `json:"valid,omitempty" sees:"answer" doc:"A condition that the answer must pass. In it, message is the answer, and answer has its text and option."`
+	Valid   sdk.Condition   `json:"valid,omitempty" sees:"answer" doc:"A condition that the answer must pass. In it, message is the answer, and answer has its text and option. One that cannot be computed fails the run, so test a text with matches before int()."`
 	Invalid string          `json:"invalid,omitempty" doc:"What to say to an answer that does not count. Without it, the question is asked again."`
 	Tries   int             `json:"tries,omitempty" default:"3" doc:"How many answers to hear before giving up."`
 	Timeout sdk.Duration    `json:"timeout,omitzero" doc:"How long to wait for each answer, from when the question is sent. 24h when absent."`
