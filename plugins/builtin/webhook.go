@@ -2,11 +2,12 @@ package builtin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/sdk"
 )

@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/dop251/goja"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
 )
 
 // decode reads a message from zapflow. goja's JSON.parse would take half of a small script's time.

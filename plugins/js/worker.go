@@ -8,7 +8,7 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/zapflow/zapflow/plugins/worker"

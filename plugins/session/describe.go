@@ -3,11 +3,12 @@ package session
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/sdk"
 	"github.com/zapflow/zapflow/sdk/abi"

@@ -1,10 +1,11 @@
 package session
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/sdk"
 	"github.com/zapflow/zapflow/sdk/abi"

@@ -6,11 +6,12 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/sdk"
 	"github.com/zapflow/zapflow/sdk/abi"

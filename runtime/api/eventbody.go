@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
-	strict "github.com/go-json-experiment/json"
+	strict "github.com/goccy/go-json/v2"
 
 	"github.com/zapflow/zapflow/sdk"
 )

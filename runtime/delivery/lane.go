@@ -88,10 +88,10 @@ func (e *endpoint) lane(name laneName) *lane {
 	return l
 }
 
-// push adds an entry at the end of a lane.
+// push adds an entry, whose order is a new Seq, at the end of a lane.
 func (q *Queue) push(tx *store.Tx, e *endpoint, name laneName, en entry) {
 	l := e.lane(name)
-	tx.Put(queued, l.key(en), en.value())
+	tx.Add(queued, l.key(en), en.value())
 	en.stored = tx.Barrier()
 	l.append(en)
 	e.offer(l)

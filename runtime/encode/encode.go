@@ -6,8 +6,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"strconv"
+
+	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/sdk"

@@ -44,7 +44,7 @@ func (e *Engine) push(tx *store.Tx, t *task) {
 	if t.seq == 0 {
 		t.seq, t.Chat = tx.Next(), e.Chats.Current(t.Chat)
 	}
-	tx.PutJSON(inboxTable, t.seq.Key(), t)
+	tx.Add(inboxTable, t.seq.Key(), tx.Encode(t))
 	e.enqueue(t)
 }
 

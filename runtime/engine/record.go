@@ -2,12 +2,13 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"runtime/debug"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/sdk"
 )

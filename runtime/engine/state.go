@@ -1,10 +1,11 @@
 package engine
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/runtime/chats"
 	"github.com/zapflow/zapflow/runtime/store"

@@ -5,8 +5,6 @@ package journal
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/zapflow/zapflow/runtime/chats"
@@ -148,10 +146,7 @@ func (j *Journal) put(tx *store.Tx, entry Entry) []byte {
 		event.Chat, bare.Members = &bare, nil
 		stored.Event, stored.Roster = &event, j.rosterOf(tx, entry.Chat, chat.Members)
 	}
-	data, err := json.Marshal(stored)
-	if err != nil {
-		tx.Fail(fmt.Errorf("encoding an event: %w", err))
-	}
+	data := tx.Encode(&stored)
 	tx.Put(events, entry.Seq.Key(), data)
 	if entry.Chat != "" {
 		tx.Put(byChat, chatIndexKey(entry.Chat, entry.Seq), nil)

@@ -72,6 +72,7 @@ type Partition interface {
 	Tables
 	// Log returns the records appended since the last fold, in order.
 	Log() ([][]byte, error)
+	// Append must not keep the record once it has returned.
 	Append(record []byte) error
 	// Fold atomically applies ops, which are sorted by table and key, and empties the log.
 	Fold(ops []Op) error

@@ -36,7 +36,7 @@ type DB struct {
 	mu       sync.Mutex
 	recent   layer            // written since the last fold began
 	folding  layer            // on its way into the tables
-	cache    map[rowID][]byte // small rows, and absent ones, that were read from the tables since then
+	cache    map[rowID][]byte // small rows, and absent ones, that were read from the tables and not written since
 	swaps    int              // how many folds have begun
 	unlogged []*change
 	backlog  int     // bytes written since the last cut

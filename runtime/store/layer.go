@@ -1,9 +1,9 @@
 package store
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/btree"
 )
@@ -14,11 +14,25 @@ type layer map[Table]*layerTable
 type layerTable struct {
 	rows   map[string]*change
 	sorted *btree.Map[string, *change] // built by the first scan, since most tables are never scanned
+	added  int32
 }
 
 type change struct {
 	Op
+	place    int32 // among its table's, as they came
 	unlogged bool
+	isNew    bool // nothing under the layer has its key
+}
+
+// successor is an empty layer with room for as many rows as this one has.
+func (l layer) successor() layer {
+	next := make(layer, len(l))
+	for name, t := range l {
+		if len(t.rows) > pageRows {
+			next[name] = &layerTable{rows: make(map[string]*change, len(t.rows))}
+		}
+	}
+	return next
 }
 
 func (l layer) get(table Table, key string) *change {
@@ -36,7 +50,8 @@ func (l layer) set(op Op) *change {
 	}
 	c := t.rows[op.Key]
 	if c == nil {
-		c = &change{}
+		c = &change{place: t.added}
+		t.added++
 		t.rows[op.Key] = c
 		if t.sorted != nil {
 			t.sorted.Set(op.Key, c)
@@ -100,8 +115,13 @@ func (l layer) ops() []Op {
 	}
 	ops := make([]Op, 0, size)
 	for _, table := range slices.Sorted(maps.Keys(l)) {
-		changes := slices.AppendSeq(make([]*change, 0, len(l[table].rows)), maps.Values(l[table].rows))
-		slices.SortFunc(changes, func(a, b *change) int { return cmp.Compare(a.Key, b.Key) })
+		// Most tables are written in the order of their keys, and sorting them from that order is one pass.
+		changes := make([]*change, l[table].added)
+		for _, c := range l[table].rows {
+			changes[c.place] = c
+		}
+		changes = slices.DeleteFunc(changes, func(c *change) bool { return c == nil })
+		slices.SortFunc(changes, func(a, b *change) int { return strings.Compare(a.Key, b.Key) })
 		for _, c := range changes {
 			ops = append(ops, c.Op)
 		}

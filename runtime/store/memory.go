@@ -86,7 +86,7 @@ func (p *memoryPartition) Log() ([][]byte, error) {
 func (p *memoryPartition) Append(record []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.log = append(p.log, record)
+	p.log = append(p.log, bytes.Clone(record))
 	return nil
 }
 

@@ -1,16 +1,17 @@
 package store
 
 import (
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
+
+	"github.com/goccy/go-json"
 )
 
 const (
 	pageRows = 256
 
-	cachedRows  = 4096
+	cachedRows  = 8192
 	cachedBytes = 256
 )
 
@@ -40,11 +41,11 @@ func (db *DB) Get(table Table, key string) []byte {
 	return value
 }
 
-// remember caches a row of the tables, unless a fold that may change it has begun since it was looked for.
+// remember caches a row of the tables, unless it may have been written since it was looked for.
 func (db *DB) remember(row rowID, value []byte, swaps int) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	if db.swaps != swaps {
+	if db.swaps != swaps || db.recent.get(row.table, row.key) != nil {
 		return
 	}
 	if db.cache == nil || len(db.cache) == cachedRows {

@@ -1,9 +1,10 @@
 package store
 
 import (
-	"encoding/json"
 	"fmt"
 	"runtime/debug"
+
+	"github.com/goccy/go-json"
 )
 
 // Tx is the right to change an instance. There is one at a time, so it also guards whatever the instance's parts keep
@@ -50,24 +51,33 @@ func (db *DB) FailOnPanic() {
 }
 
 // Put writes a row. The value now belongs to the store.
-func (tx *Tx) Put(table Table, key string, value []byte) {
+func (tx *Tx) Put(table Table, key string, value []byte) { tx.write(put(table, key, value), false) }
+
+// Add is Put for a key that has never been used, such as one with a new Seq in it. If the row is deleted soon, as
+// those of a queue are, the tables never hear of it.
+func (tx *Tx) Add(table Table, key string, value []byte) { tx.write(put(table, key, value), true) }
+
+func put(table Table, key string, value []byte) Op {
 	if value == nil {
 		value = []byte{}
 	}
-	tx.write(Op{table, Row{key, value}})
+	return Op{table, Row{key, value}}
 }
 
 // PutJSON writes a row as JSON.
-func (tx *Tx) PutJSON(table Table, key string, value any) {
+func (tx *Tx) PutJSON(table Table, key string, value any) { tx.Put(table, key, tx.Encode(value)) }
+
+// Encode gives a value as JSON. One that JSON cannot hold fails the DB.
+func (db *DB) Encode(value any) []byte {
 	data, err := json.Marshal(value)
 	if err != nil {
-		tx.Fail(fmt.Errorf("encoding a row of %s: %w", table, err))
+		db.Fail(fmt.Errorf("encoding a %T: %w", value, err))
 	}
-	tx.Put(table, key, data)
+	return data
 }
 
 // Delete removes a row, if it exists.
-func (tx *Tx) Delete(table Table, key string) { tx.write(Op{table, Row{Key: key}}) }
+func (tx *Tx) Delete(table Table, key string) { tx.write(Op{table, Row{Key: key}}, false) }
 
 // DeleteRange removes the rows of a range, and returns how many there were.
 func (tx *Tx) DeleteRange(table Table, span Range) (count int) {
@@ -84,7 +94,7 @@ func (tx *Tx) Next() Seq {
 	return tx.seq
 }
 
-func (db *DB) write(op Op) {
+func (db *DB) write(op Op, isNew bool) {
 	if len(op.Key) == 0 || len(op.Key) > MaxKey {
 		// Refused here, because once in the log it would fail every fold.
 		db.Fail(fmt.Errorf("a key of %d bytes in %s", len(op.Key), op.Table))
@@ -92,9 +102,14 @@ func (db *DB) write(op Op) {
 	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	if c := db.recent.set(op); !c.unlogged {
+	c := db.recent.set(op)
+	if !c.unlogged {
 		c.unlogged = true
 		db.unlogged = append(db.unlogged, c)
 	}
+	if c.isNew = c.isNew || isNew; c.isNew && op.Value == nil {
+		db.recent.apply(op)
+	}
+	delete(db.cache, rowID{op.Table, op.Key})
 	db.backlog += len(op.Key) + len(op.Value)
 }

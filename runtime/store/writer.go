@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"time"
 )
 
@@ -18,6 +19,8 @@ const (
 )
 
 var errLost = errors.New("the lease on the instance was lost")
+
+var recordBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Barrier tells when everything that was written before it is on disk.
 type Barrier struct{ *commit }
@@ -75,7 +78,7 @@ func (db *DB) writeLoop(recovered bool) {
 				foldDue.Reset(foldAfter)
 			}
 			if logged += db.append(nil); logged >= mostLogged || logged >= foldBytes && !db.isFolding() {
-				db.fold()
+				db.fold(true)
 				logged = 0
 			}
 		case <-foldDue.C:
@@ -83,10 +86,10 @@ func (db *DB) writeLoop(recovered bool) {
 				foldDue.Reset(foldAfter)
 				continue
 			}
-			db.fold()
+			db.fold(false)
 			logged = 0
 		case <-db.closing:
-			db.fold()
+			db.fold(false)
 			db.folds.Wait()
 			db.Fail(ErrClosed)
 		case <-db.part.Lost():
@@ -123,15 +126,14 @@ func (db *DB) cut(take func()) *commit {
 
 // append commits what is waiting. atCut, if not nil, runs between the Txs that it holds and those that it does not.
 func (db *DB) append(atCut func()) (size int) {
-	var record []byte
+	record := recordBuffers.Get().(*[]byte)
+	defer recordBuffers.Put(record)
 	cut := db.cut(func() {
+		*record = (*record)[:0]
 		for _, c := range db.unlogged {
-			size += len(c.Table) + len(c.Key) + len(c.Value) + 8
+			*record = appendOp(*record, c.Op)
 		}
-		record = make([]byte, 0, size)
-		for _, c := range db.unlogged {
-			record = appendOp(record, c.Op)
-		}
+		size = len(*record)
 		if atCut != nil {
 			atCut()
 		}
@@ -141,21 +143,26 @@ func (db *DB) append(atCut func()) (size int) {
 	}
 	var err error
 	if size > 0 {
-		err = db.saved(db.part.Append(record))
+		err = db.saved(db.part.Append(*record))
 	}
 	cut.finish(err)
 	return size
 }
 
 // fold moves the recent layer into the tables, beside the commits that follow if the partition allows it.
-func (db *DB) fold() {
+// An instance that is not busy also lets go of its memory.
+func (db *DB) fold(busy bool) {
 	db.folds.Wait()
 	var folding layer
 	db.append(func() {
-		if len(db.recent) > 0 {
-			folding = db.recent
-			db.folding, db.recent, db.cache = folding, layer{}, nil
-			db.swaps++
+		if len(db.recent) == 0 {
+			return
+		}
+		folding, db.folding = db.recent, db.recent
+		if db.swaps++; busy {
+			db.recent = folding.successor()
+		} else {
+			db.recent, db.cache = layer{}, nil
 		}
 	})
 	if folding == nil || db.Err() != nil {

@@ -25,8 +25,10 @@ var (
 	formatKey   = []byte("format")
 )
 
-// smallestFile is the four pages that bbolt begins with.
-const smallestFile = 4 * 4096
+const (
+	smallestFile = 4 * 4096 // the pages that bbolt begins with
+	growthStep   = 4 << 20
+)
 
 func partitionBucket(name string) []byte { return []byte("partition/" + name) }
 
@@ -53,9 +55,10 @@ func Open(path string) (_ *File, err error) {
 		return nil, damaged(fmt.Sprintf("the file has only %d bytes", info.Size())) // bbolt would take an empty one for a new one
 	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
-		Timeout:      500 * time.Millisecond,
-		FreelistType: bbolt.FreelistMapType,
-		NoStatistics: true,
+		Timeout:         500 * time.Millisecond,
+		FreelistType:    bbolt.FreelistMapType,
+		NoStatistics:    true,
+		InitialMmapSize: firstMap,
 	})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
@@ -65,6 +68,7 @@ func Open(path string) (_ *File, err error) {
 	case err != nil:
 		return nil, err
 	}
+	db.AllocSize = growthStep
 	if err := stampFormat(db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

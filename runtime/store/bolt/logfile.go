@@ -25,6 +25,7 @@ type logFile struct {
 	file      *os.File
 	round     []byte
 	end, size int64
+	frame     []byte // the last one, for its memory
 }
 
 const (
@@ -36,6 +37,8 @@ const (
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+var zeros [logStep]byte
 
 type entry struct {
 	partition string
@@ -68,11 +71,7 @@ func (l *logFile) startRound() error {
 }
 
 func (l *logFile) append(entries []entry) error {
-	size := frameHeader
-	for _, e := range entries {
-		size += entryHeader + len(e.partition) + len(e.record)
-	}
-	frame := make([]byte, frameHeader, size)
+	frame := append(l.frame[:0], make([]byte, frameHeader)...)
 	for _, e := range entries {
 		frame = binary.BigEndian.AppendUint64(frame, e.number)
 		frame = binary.BigEndian.AppendUint32(frame, uint32(len(e.partition)))
@@ -81,7 +80,10 @@ func (l *logFile) append(entries []entry) error {
 	}
 	copy(frame, l.round)
 	binary.BigEndian.PutUint32(frame[markSize:], crc32.Checksum(frame[frameHeader:], castagnoli))
-	binary.BigEndian.PutUint32(frame[markSize+4:], uint32(size-frameHeader))
+	binary.BigEndian.PutUint32(frame[markSize+4:], uint32(len(frame)-frameHeader))
+	if l.frame = frame; cap(frame) > logStep {
+		l.frame = nil
+	}
 	return l.write(frame)
 }
 
@@ -89,7 +91,9 @@ func (l *logFile) write(data []byte) error {
 	end, size := l.end+int64(len(data)), l.size
 	if end > size {
 		size = end + logStep - end%logStep
-		data = slices.Concat(data, make([]byte, size-end))
+		if _, err := l.file.WriteAt(zeros[:size-end], end); err != nil {
+			return err
+		}
 	}
 	if _, err := l.file.WriteAt(data, l.end); err != nil {
 		return err
