@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zapflow/zapflow/runtime/chats"
+	"github.com/zapflow/zapflow/runtime/footprint"
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
@@ -90,6 +91,7 @@ func (e *Engine) hire() {
 // work serves one task to a Tx, a lane at a time, until there are none or a run takes the goroutine away.
 func (e *Engine) work() {
 	defer e.busy.add(-1)
+	footprint.GrowStack()
 	for more := true; more; {
 		more = false
 		e.DB.Update(func(tx *store.Tx) {

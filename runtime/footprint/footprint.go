@@ -18,7 +18,7 @@ const (
 	over = 2 * time.Second
 	// headroom is how far a small heap may then grow between collections. With Go's default, a heap of 5 MB is
 	// collected a hundred times a second.
-	headroom = 20 << 20
+	headroom = 40 << 20
 	// mostMapped bounds the pages of files that count as the process's own. The system keeps them cached all the same.
 	mostMapped = 56 << 20
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/zapflow/zapflow/runtime/clock"
 )
@@ -32,6 +33,7 @@ type DB struct {
 	owner sync.Mutex // held by the open Tx, and by the writer while it cuts a commit
 	tx    Tx
 	seq   Seq
+	txs   int // since the last cut
 
 	mu       sync.Mutex
 	recent   layer            // written since the last fold began
@@ -42,7 +44,10 @@ type DB struct {
 	backlog  int     // bytes written since the last cut
 	open     *commit // takes new writes
 	last     *commit // the newest one that was cut
-	wake     chan struct{}
+
+	wake, hurry chan struct{}
+	lastCut     time.Time // the writer's own
+	lastTxs     int
 
 	folds   sync.WaitGroup
 	life    context.Context
@@ -60,7 +65,7 @@ func Open(ctx context.Context, backend Backend, name string, now clock.Clock) (*
 	}
 	db := &DB{
 		Clock: now, MaxBacklog: defaultBacklog, part: part, recent: layer{}, open: newCommit(), last: newCommit(),
-		wake: make(chan struct{}, 1), closing: make(chan struct{}), stopped: make(chan struct{}),
+		wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	db.tx.DB = db
 	db.last.finish(nil)

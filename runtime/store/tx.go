@@ -23,12 +23,10 @@ func (tx *Tx) End() {
 	tx.mu.Lock()
 	written, backlog := len(tx.unlogged) > 0, tx.backlog
 	tx.mu.Unlock()
+	tx.txs++
 	tx.owner.Unlock()
 	if written {
-		select {
-		case tx.wake <- struct{}{}:
-		default:
-		}
+		signal(tx.wake)
 	}
 	if backlog > tx.MaxBacklog {
 		_ = tx.Barrier().Wait() // a slow disk slows the writers instead of filling the memory

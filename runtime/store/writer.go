@@ -16,6 +16,9 @@ const (
 	foldBytes      = 4 << 20
 	mostLogged     = 2 * foldBytes // beyond this, commits wait for the fold under way
 	defaultBacklog = 16 << 20
+
+	floodTxs     = 8 // in one commit
+	floodSpacing = 2 * time.Millisecond
 )
 
 var errLost = errors.New("the lease on the instance was lost")
@@ -73,7 +76,7 @@ func (db *DB) writeLoop(recovered bool) {
 	for db.Err() == nil {
 		select {
 		case <-db.wake:
-			runtime.Gosched() // whoever can run now writes into this commit; with nobody else at work it costs nothing
+			db.gather()
 			if logged == 0 {
 				foldDue.Reset(foldAfter)
 			}
@@ -103,6 +106,34 @@ func (db *DB) writeLoop(recovered bool) {
 	db.folds.Wait()
 }
 
+// gather lets more writes into the open commit. A sync costs as much processor time as several events, so in a flood
+// commits keep a distance, unless somebody hurries them.
+func (db *DB) gather() {
+	if db.lastTxs >= floodTxs {
+		rest := time.NewTimer(floodSpacing - time.Since(db.lastCut))
+		defer rest.Stop()
+		select {
+		case <-rest.C:
+		case <-db.hurry:
+		}
+	}
+	runtime.Gosched() // whoever can run now writes too; with nobody else at work it costs nothing
+}
+
+// Sync waits on a Barrier, for a caller whose next request waits for this one.
+func (db *DB) Sync() error {
+	barrier := db.Barrier()
+	signal(db.hurry)
+	return barrier.Wait()
+}
+
+func signal(to chan struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
 // cut ends the open commit between two Txs, and lets take look at what it holds. It returns nil if the DB has failed.
 func (db *DB) cut(take func()) *commit {
 	db.owner.Lock()
@@ -120,6 +151,7 @@ func (db *DB) cut(take func()) *commit {
 		c.unlogged = false
 	}
 	clear(db.unlogged)
+	db.lastCut, db.lastTxs, db.txs = time.Now(), db.txs, 0
 	db.last, db.open, db.unlogged, db.backlog = db.open, newCommit(), db.unlogged[:0], 0
 	return db.last
 }

@@ -9,6 +9,8 @@ import (
 	signalLog "go.mau.fi/libsignal/logger"
 	waBinary "go.mau.fi/whatsmeow/binary"
 	waLog "go.mau.fi/whatsmeow/util/log"
+
+	"github.com/zapflow/zapflow/runtime/footprint"
 )
 
 // clientLog passes whatsmeow's log to ours. Its debug lines hold whole stanzas and secrets, and are never written.
@@ -29,6 +31,8 @@ func (l clientLog) Debugf(_ string, args ...any) {
 		l.c.arrived(node)
 	case isNode && l.module == "Send":
 		l.c.leaving(node)
+	case !isNode:
+		footprint.GrowStack() // each message has a new goroutine, and logs a line before it is decrypted
 	}
 }
 
