@@ -44,8 +44,8 @@ func (r *run) thrown(value goja.Value) error {
 
 func (r *run) describe(thrown goja.Value) string {
 	if object, isObject := thrown.(*goja.Object); isObject && object.ClassName() != "Error" {
-		if asJSON, err := r.stringify(nil, thrown); err == nil {
-			thrown = asJSON
+		if asJSON, err := object.MarshalJSON(); err == nil {
+			return string(asJSON)
 		}
 	}
 	if message := strings.TrimPrefix(thrown.String(), "Error: "); message != "" {

@@ -46,7 +46,11 @@ func Step(pool *session.Pool) *sdk.Step {
 
 // build makes a bundle whose lines are numbered as in the flows file.
 func (s snippet) build() ([]byte, error) {
-	text := register + "(async function (event, zap, args) {" + strings.Repeat("\n", max(s.Line-1, 0)) + strings.TrimSpace(s.Code) + "\n})"
+	function := "function"
+	if strings.Contains(s.Code, "await") { // else a promise would be a fifth of its time
+		function = "async function"
+	}
+	text := register + "(" + function + " (event, zap, args) {" + strings.Repeat("\n", max(s.Line-1, 0)) + strings.TrimSpace(s.Code) + "\n})"
 	result := api.Build(buildOptions(&api.StdinOptions{Contents: text, Sourcefile: s.File}))
 	if len(result.Errors) == 0 {
 		return result.OutputFiles[0].Contents, nil

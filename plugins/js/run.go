@@ -21,8 +21,6 @@ type run struct {
 	*script
 	line *worker.Line
 	vm   *goja.Runtime
-	// It is taken before the script can replace it.
-	stringify goja.Callable
 
 	now       int64
 	seed      string
@@ -39,7 +37,6 @@ type halt struct{}
 
 func newRun(s *script, line *worker.Line) *run {
 	r := &run{script: s, line: line, vm: goja.New()}
-	r.stringify, _ = goja.AssertFunction(r.vm.Get("JSON").(*goja.Object).Get("stringify"))
 	r.vm.SetMaxCallStackSize(maxCallDepth)
 	r.vm.SetParserOptions(noFiles)
 	r.vm.SetTimeSource(func() time.Time { return time.UnixMilli(r.now) })
@@ -160,8 +157,7 @@ func (r *run) settle(result goja.Value) (goja.Value, error) {
 func (r *run) request(key string, value goja.Value, otherKey string, other goja.Value) *goja.Object {
 	message := r.encode(key, value, otherKey, other)
 	left := time.Until(*r.deadline.Swap(nil))
-	r.line.Send(message)
-	answer := r.line.Receive()
+	answer := r.line.Call(message)
 	if len(answer) == 0 {
 		panic(halt{})
 	}
@@ -174,7 +170,11 @@ func (r *run) request(key string, value goja.Value, otherKey string, other goja.
 func (r *run) encode(key string, value goja.Value, otherKey string, other goja.Value) []byte {
 	message := r.vm.CreateObject(nil)
 	_, _ = message.Set(key, value), message.Set(otherKey, other)
-	return []byte(must(r.stringify(nil, message)).String())
+	data, err := message.MarshalJSON()
+	if err != nil {
+		panic(err)
+	}
+	return data
 }
 
 // must throws an error on into the script.

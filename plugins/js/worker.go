@@ -31,7 +31,7 @@ type script struct {
 // Load is the worker.Loader of scripts.
 func Load(setup worker.Setup, code []byte) (serve func(*worker.Line), err error) {
 	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(200)
+	debug.SetGCPercent(300)
 	s := &script{steps: setup.Steps}
 	if len(code) > 0 {
 		s.program, err = compile(code)
@@ -41,12 +41,12 @@ func Load(setup worker.Setup, code []byte) (serve func(*worker.Line), err error)
 	watchdog := abi.NewWatchdog(setup.Memory)
 	return func(line *worker.Line) {
 		for {
-			invocation := line.Receive()
+			invocation := line.Next()
 			r := newRun(s, line)
 			stop := watchdog.Watch(r.tick)
 			last := r.execute(invocation)
 			stop()
-			line.Send(last)
+			line.Finish(last)
 		}
 	}, err
 }

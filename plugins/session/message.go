@@ -36,6 +36,14 @@ func outcome(last abi.Request) (any, error) {
 	return value(last.Result)
 }
 
+func batchOutcome(last []byte) (any, error) {
+	request, err := parse(last)
+	if err != nil {
+		return nil, err
+	}
+	return outcome(request)
+}
+
 // value reads what a plugin gave into plain form.
 func value(data json.RawMessage) (any, error) {
 	if len(data) == 0 {

@@ -29,7 +29,6 @@ const (
 	slowRun      = 10 * time.Millisecond
 	firstBackoff = 10 * time.Millisecond
 	lastBackoff  = 2 * time.Second
-	haltWithin   = time.Second
 )
 
 var errClosed = errors.New("the plugin has been closed")
@@ -45,21 +44,21 @@ type Pool struct {
 	seats    int
 	idle     []*seat // the longest idle first
 	lent     []*seat
-	waiting  []chan *seat
+	waiting  []*waiter
 	served   int // since the last review
 	crashes  int // in a row
 	starting atomic.Int32
+	plain    atomic.Int64 // runs in a row that were quick and made no call
 	closed   bool
 
 	reviewing, reaping bool
 }
 
-// seat is a place in the pool. Whoever takes an empty one starts its process.
-type seat struct {
-	process Process
-	midRun  bool // the process is waiting for a reply
-	calls   int  // what its run would have to repeat
-	since   time.Time
+// waiter is a run that needs a seat.
+type waiter struct {
+	turn       chan *seat // gives nil when a batch has served the run
+	invocation []byte     // nil if it must go alone
+	last       []byte     // its last message, from a batch
 }
 
 // NewPool starts no process yet.
@@ -73,26 +72,37 @@ func (p *Pool) Close() {
 	p.reap()
 }
 
-// take returns a seat whose process is ready for an invocation.
-func (p *Pool) take(ctx context.Context) (*seat, error) {
-	turn := make(chan *seat, 1)
+// take returns a seat whose process is ready for an invocation. Given the invocation, it may have that run in a batch
+// instead, and return no seat but its last message.
+func (p *Pool) take(ctx context.Context, invocation []byte) (_ *seat, last []byte, _ error) {
+	w := &waiter{turn: make(chan *seat, 1), invocation: invocation}
 	p.mu.Lock()
-	p.waiting = append(p.waiting, turn)
+	p.waiting = append(p.waiting, w)
 	p.dispatch(false)
 	p.mu.Unlock()
-	s := <-turn // when ctx ends, so do the runs that are ahead
+	for {
+		s := <-w.turn // when ctx ends, so do the runs that are ahead
+		if s == nil {
+			return nil, w.last, nil
+		}
+		if err := p.prepare(ctx, s); err != nil {
+			p.give(s)
+			return nil, nil, err
+		}
+		if !p.tryBatch(ctx, s, w) {
+			return s, nil, nil
+		}
+	}
+}
+
+func (p *Pool) prepare(ctx context.Context, s *seat) (err error) {
 	if s.halt(); s.process != nil && s.process.Exited() {
 		s.empty()
 	}
-	err := ctx.Err()
-	if err == nil && s.process == nil {
+	if err = ctx.Err(); err == nil && s.process == nil {
 		s.process, err = p.launch(ctx)
 	}
-	if err != nil {
-		p.give(s)
-		return nil, err
-	}
-	return s, nil
+	return err
 }
 
 func (p *Pool) launch(ctx context.Context) (Process, error) {
@@ -164,7 +174,7 @@ func (p *Pool) dispatch(grow bool) {
 			}
 			return
 		}
-		p.waiting[0] <- s
+		p.waiting[0].turn <- s
 		p.waiting, grow = p.waiting[1:], false
 	}
 }
@@ -216,42 +226,4 @@ func (p *Pool) reap() {
 	for _, s := range ended {
 		s.empty()
 	}
-}
-
-var errLate = errors.New("the plugin did not answer in time")
-
-// exchange ends the process if it has not answered within the limit, or when ctx ends.
-func (s *seat) exchange(ctx context.Context, message []byte, limit time.Duration) ([]byte, error) {
-	kill := s.process.Kill
-	timer, unwatch := time.AfterFunc(limit, kill), context.AfterFunc(ctx, kill)
-	answer, err := s.process.Exchange(message)
-	if !timer.Stop() {
-		err = errLate
-	}
-	if !unwatch() {
-		err = ctx.Err()
-	}
-	if s.midRun = true; err != nil {
-		s.empty()
-	}
-	return answer, err
-}
-
-// halt makes the process drop the run that it is in the middle of.
-func (s *seat) halt() {
-	if !s.midRun {
-		return
-	}
-	answer, _ := s.exchange(context.Background(), nil, haltWithin)
-	if request, err := parse(answer); err != nil || !request.Done {
-		s.empty()
-	}
-	s.midRun = false
-}
-
-func (s *seat) empty() {
-	if s.process != nil {
-		s.process.Kill()
-	}
-	s.process, s.midRun = nil, false
 }

@@ -82,9 +82,16 @@ func (s *session) run(ctx context.Context, invocation abi.Invocation) (any, erro
 
 // pass runs the plugin from its start in one process.
 func (s *session) pass(ctx context.Context, message []byte) (any, error) {
-	seat, err := s.pool.take(ctx)
+	var batchable []byte
+	if len(s.turns) == 0 && s.timeout >= batchWithin {
+		batchable = message
+	}
+	seat, last, err := s.pool.take(ctx, batchable)
 	if err != nil {
 		return nil, err
+	}
+	if seat == nil {
+		return batchOutcome(last)
 	}
 	defer func() {
 		if seat != nil {
@@ -94,6 +101,9 @@ func (s *session) pass(ctx context.Context, message []byte) (any, error) {
 	left := s.timeout + grace
 	for at := 0; ; at++ {
 		request, err := s.listen(ctx, seat, message, &left)
+		if at == 0 {
+			s.pool.note(err == nil && request.Done && s.timeout+grace-left < slowRun)
+		}
 		switch {
 		case err != nil:
 			return nil, err
@@ -127,16 +137,9 @@ func (s *session) pass(ctx context.Context, message []byte) (any, error) {
 // listen lets the plugin compute until its next request, and takes the time from what it has left.
 func (s *session) listen(ctx context.Context, seat *seat, message []byte, left *time.Duration) (abi.Request, error) {
 	began := time.Now()
-	said, err := seat.exchange(ctx, message, *left)
+	request, err := seat.exchange(ctx, message, *left)
 	if *left -= time.Since(began); errors.Is(err, errLate) {
 		err = abi.TooSlow(s.timeout)
-	}
-	if err != nil {
-		return abi.Request{}, err
-	}
-	request, err := parse(said)
-	if seat.midRun = !request.Done; err != nil {
-		seat.empty()
 	}
 	return request, err
 }

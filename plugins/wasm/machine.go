@@ -60,14 +60,14 @@ func (m *machine) serve(line *worker.Line) {
 }
 
 func (m *machine) begin() {
-	m.invocation = m.line.Receive()
+	m.invocation = m.line.Next()
 	m.taken, m.incoming, m.random = false, m.invocation, nil
 	m.unwatch = m.watchdog.Watch(worker.CheckParent)
 }
 
 func (m *machine) end(last []byte) {
 	m.unwatch()
-	m.line.Send(last)
+	m.line.Finish(last)
 }
 
 // leaveRun ends a run from inside an import, and never returns.
@@ -169,8 +169,7 @@ func (m *machine) read(_ context.Context, instance api.Module, stack []uint64) {
 }
 
 func (m *machine) call(_ context.Context, instance api.Module, stack []uint64) {
-	m.line.Send(m.message(instance, stack))
-	if m.incoming = m.line.Receive(); len(m.incoming) == 0 {
+	if m.incoming = m.line.Call(m.message(instance, stack)); len(m.incoming) == 0 {
 		m.leaveRun(instance, []byte(abi.Halted))
 	}
 	stack[0] = uint64(len(m.incoming))

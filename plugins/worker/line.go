@@ -1,52 +1,56 @@
 package worker
 
 import (
-	"bufio"
-	"encoding/binary"
-	"io"
+	"bytes"
+	"math"
 	"os"
-
-	"github.com/zapflow/zapflow/sdk/abi"
 )
 
-const bufferSize = 32 << 10
-
-// Line carries messages between zapflow and a worker, each after its length.
+// Line is a worker's way to zapflow. It ends the process when zapflow is gone.
 type Line struct {
-	in    *bufio.Reader
-	out   *bufio.Writer
-	limit uint64
+	pipes
+	batch   bytes.Reader // the invocations that are still to come
+	batched bool         // the run is one of a batch
+	called  bool         // and has asked for something all the same
 }
 
-func newLine(in io.Reader, out io.Writer, limit uint64) *Line {
-	return &Line{bufio.NewReaderSize(in, bufferSize), bufio.NewWriterSize(out, bufferSize), limit}
-}
-
-// Send reports no error: when the other side is gone, the next receive says so.
-func (l *Line) Send(message []byte) {
-	_, _ = l.out.Write(binary.AppendUvarint(l.out.AvailableBuffer(), uint64(len(message))))
-	_, _ = l.out.Write(message)
-	_ = l.out.Flush()
-}
-
-func (l *Line) receive() ([]byte, error) {
-	size, err := binary.ReadUvarint(l.in)
-	if err != nil {
-		return nil, err
-	}
-	if size > l.limit {
-		return nil, abi.ErrTooLarge
-	}
-	message := make([]byte, size)
-	_, err = io.ReadFull(l.in, message)
-	return message, err
-}
-
-// Receive is for the worker's side. It ends the process when zapflow is gone.
-func (l *Line) Receive() []byte {
-	message, err := l.receive()
+func (l *Line) receive() (message []byte, isBatch bool) {
+	message, isBatch, err := l.read(math.MaxInt32)
 	if err != nil {
 		os.Exit(0)
 	}
-	return message
+	return message, isBatch
+}
+
+// Next returns the next invocation.
+func (l *Line) Next() (invocation []byte) {
+	if l.called = false; l.batch.Len() == 0 {
+		if invocation, l.batched = l.receive(); !l.batched {
+			return invocation
+		}
+		l.batch.Reset(invocation)
+	}
+	invocation, _, _ = readFrame(&l.batch, math.MaxInt32) // zapflow wrote it
+	return invocation
+}
+
+// Call sends a request and returns the reply. An empty one halts the run.
+func (l *Line) Call(request []byte) (reply []byte) {
+	if l.called = l.batched; l.batched {
+		return nil
+	}
+	l.write(request, true)
+	reply, _ = l.receive()
+	return reply
+}
+
+// Finish ends the run with its last message.
+func (l *Line) Finish(last []byte) {
+	if l.called {
+		last = nil
+	}
+	l.write(last, false)
+	if l.batch.Len() == 0 {
+		_ = l.out.Flush() // now, since cleaning up after the run may take a while
+	}
 }

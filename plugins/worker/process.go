@@ -33,7 +33,8 @@ type Setup struct {
 
 type process struct {
 	command *exec.Cmd
-	line    *Line
+	pipes   pipes
+	calling bool
 	output  *session.Output
 	memory  int64
 	exited  chan struct{}
@@ -77,7 +78,7 @@ func start(memory int64, printed func(string)) (*process, error) {
 	if err := p.command.Start(); err != nil {
 		return nil, err
 	}
-	p.line = newLine(out, in, abi.MaxMessage)
+	p.pipes = newPipes(out, in)
 	go func() {
 		_ = p.command.Wait() // ProcessState says how it went
 		close(p.exited)
@@ -90,7 +91,7 @@ func (p *process) load(setup Setup, code []byte) error {
 	if err != nil {
 		return err
 	}
-	p.line.Send(header)
+	p.pipes.write(header, false)
 	refusal, err := p.Exchange(code)
 	if err == nil && len(refusal) > 0 {
 		err = errors.New(string(refusal))
@@ -99,8 +100,29 @@ func (p *process) load(setup Setup, code []byte) error {
 }
 
 func (p *process) Exchange(message []byte) ([]byte, error) {
-	p.line.Send(message)
-	answer, err := p.line.receive()
+	p.pipes.write(message, false)
+	return p.receive()
+}
+
+// Try implements session.Sandbox.
+func (p *process) Try(invocations [][]byte) (lasts [][]byte, err error) {
+	var batch []byte
+	for _, invocation := range invocations {
+		batch = appendFrame(batch, invocation, false)
+	}
+	p.pipes.write(batch, true)
+	lasts = make([][]byte, len(invocations))
+	for i := 0; i < len(lasts) && err == nil; i++ {
+		lasts[i], err = p.receive()
+	}
+	return lasts, err
+}
+
+// Calling implements session.Sandbox.
+func (p *process) Calling() bool { return p.calling }
+
+func (p *process) receive() (answer []byte, err error) {
+	answer, p.calling, err = p.pipes.read(abi.MaxMessage)
 	if err == nil || errors.Is(err, abi.ErrTooLarge) {
 		return answer, err
 	}

@@ -3,7 +3,6 @@ package worker
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -16,19 +15,19 @@ type Loader func(setup Setup, code []byte) (serve func(*Line), err error)
 func Serve(loaders map[string]Loader) {
 	// A service manager signals every process of a service. The runs that are under way must end by its orderly stop.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
-	line := newLine(os.Stdin, os.Stdout, math.MaxInt32)
+	line := &Line{pipes: newPipes(os.Stdin, os.Stdout)}
 	var setup Setup
-	if err := json.Unmarshal(line.Receive(), &setup); err != nil || loaders[setup.Kind] == nil {
+	if err := json.Unmarshal(line.Next(), &setup); err != nil || loaders[setup.Kind] == nil {
 		fmt.Fprintln(os.Stderr, Argument, "is for zapflow's own use")
 		os.Exit(2)
 	}
-	serve, err := loaders[setup.Kind](setup, line.Receive())
+	serve, err := loaders[setup.Kind](setup, line.Next())
 	if err != nil {
-		line.Send([]byte(err.Error()))
-		line.Receive()
+		line.Finish([]byte(err.Error()))
+		line.Next()
 		return
 	}
-	line.Send(nil)
+	line.Finish(nil)
 	serve(line)
 }
 
