@@ -46,8 +46,7 @@ type DB struct {
 	last     *commit // the newest one that was cut
 
 	wake, hurry chan struct{}
-	lastCut     time.Time // the writer's own
-	lastTxs     int
+	restUntil   time.Time // the writer's own
 
 	folds   sync.WaitGroup
 	life    context.Context

@@ -58,3 +58,28 @@ func TestKeyPartsStayApart(t *testing.T) {
 		t.Fatalf("%q has the parts %q and %q", key, first, second)
 	}
 }
+
+func TestReadsStayRightThroughTheFoldsOfAFlood(t *testing.T) {
+	db := storetest.Open(t, new(store.Memory), clock.System{})
+	ballast, previous := make([]byte, 100<<10), ""
+	for i := range 600 {
+		db.Update(func(tx *store.Tx) {
+			counter, key := strconv.Itoa(i%150), tx.Next().Key() // a counter rests for longer than a fold takes
+			if got, want := len(tx.Get("counters", counter)), i/150; got != want {
+				t.Errorf("write %d read %d, want %d", i, got, want)
+			}
+			tx.Put("counters", counter, make([]byte, i/150+1))
+			tx.Get("counters", strconv.Itoa((i+75)%150))
+			if tx.Add("queue", key, ballast); previous != "" {
+				tx.Delete("queue", previous)
+			}
+			previous = key
+		})
+		if err := db.Sync(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if head, _ := db.First("queue", store.Range{}); head.Key != previous {
+		t.Errorf("the queue begins with %q, which was deleted", head.Key)
+	}
+}

@@ -17,7 +17,9 @@ const (
 	mostLogged     = 2 * foldBytes // beyond this, commits wait for the fold under way
 	defaultBacklog = 16 << 20
 
-	floodTxs     = 8 // in one commit
+	// A commit of floodTxs is followed by the next only after the time of floodSyncs like it, or floodSpacing.
+	floodTxs     = 8
+	floodSyncs   = 8
 	floodSpacing = 2 * time.Millisecond
 )
 
@@ -31,6 +33,7 @@ type Barrier struct{ *commit }
 type commit struct {
 	done chan struct{}
 	err  error
+	txs  int
 }
 
 func newCommit() *commit { return &commit{done: make(chan struct{})} }
@@ -64,7 +67,7 @@ func (db *DB) Barrier() Barrier {
 	return Barrier{db.last}
 }
 
-// writeLoop commits whatever is waiting, with no delay, and folds when the log is long or old.
+// writeLoop commits whatever is waiting, and folds when the log is long or old.
 func (db *DB) writeLoop(recovered bool) {
 	defer close(db.stopped)
 	foldDue := time.NewTimer(foldAfter)
@@ -107,13 +110,11 @@ func (db *DB) writeLoop(recovered bool) {
 }
 
 // gather lets more writes into the open commit. A sync costs as much processor time as several events, so in a flood
-// commits keep a distance, unless somebody hurries them.
+// the writer rests between commits, unless somebody hurries it.
 func (db *DB) gather() {
-	if db.lastTxs >= floodTxs {
-		rest := time.NewTimer(floodSpacing - time.Since(db.lastCut))
-		defer rest.Stop()
+	if left := time.Until(db.restUntil); left > 0 {
 		select {
-		case <-rest.C:
+		case <-time.After(left):
 		case <-db.hurry:
 		}
 	}
@@ -151,7 +152,7 @@ func (db *DB) cut(take func()) *commit {
 		c.unlogged = false
 	}
 	clear(db.unlogged)
-	db.lastCut, db.lastTxs, db.txs = time.Now(), db.txs, 0
+	db.open.txs, db.txs = db.txs, 0
 	db.last, db.open, db.unlogged, db.backlog = db.open, newCommit(), db.unlogged[:0], 0
 	return db.last
 }
@@ -174,8 +175,12 @@ func (db *DB) append(atCut func()) (size int) {
 		return 0
 	}
 	var err error
+	began := time.Now()
 	if size > 0 {
 		err = db.saved(db.part.Append(*record))
+	}
+	if cut.txs >= floodTxs {
+		db.restUntil = began.Add(min(floodSyncs*time.Since(began), floodSpacing))
 	}
 	cut.finish(err)
 	return size

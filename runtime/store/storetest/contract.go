@@ -48,6 +48,7 @@ func behavesLikeAMap(t *rapid.T, backend store.Backend) {
 		return string(rapid.SliceOfN(rapid.SampledFrom([]byte{0, 'a', 0xff}), 1, 3).Draw(t, "key"))
 	})
 	var lastSeq store.Seq
+	var added []string
 	t.Repeat(map[string]func(*rapid.T){
 		"write": func(t *rapid.T) {
 			db.Update(func(tx *store.Tx) {
@@ -64,6 +65,20 @@ func behavesLikeAMap(t *rapid.T, backend store.Backend) {
 					}
 					want[key] = fmt.Sprint(seq)[:i] // the first is empty, which is not absent
 					tx.Put(table, key, []byte(want[key]))
+				}
+			})
+		},
+		"add and delete": func(t *rapid.T) {
+			db.Update(func(tx *store.Tx) {
+				key := "a" + tx.Next().Key()
+				if tx.Get(table, key) != nil {
+					t.Errorf("%q is there before it is added", key)
+				}
+				tx.Add(table, key, []byte("new"))
+				want[key], added = "new", append(added, key)
+				if gone := rapid.SampledFrom(added).Draw(t, "gone"); rapid.Bool().Draw(t, "delete") {
+					tx.Delete(table, gone)
+					delete(want, gone)
 				}
 			})
 		},
