@@ -195,7 +195,8 @@ const longestID = 256
 
 // synced waits until what was read from an instance, or written to it, is on disk.
 func synced(in *instance.Instance) error {
-	if err := in.DB.Sync(); err != nil {
+	in.DB.Hurry()
+	if err := in.DB.Barrier().Wait(); err != nil {
 		return fmt.Errorf("the instance %s is %w: %w", in.Name(), service.ErrUnavailable, err)
 	}
 	return nil

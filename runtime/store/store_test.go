@@ -75,7 +75,7 @@ func TestReadsStayRightThroughTheFoldsOfAFlood(t *testing.T) {
 			}
 			previous = key
 		})
-		if err := db.Sync(); err != nil {
+		if err := db.Barrier().Wait(); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -121,12 +121,8 @@ func (db *DB) gather() {
 	runtime.Gosched() // whoever can run now writes too; with nobody else at work it costs nothing
 }
 
-// Sync waits on a Barrier, for a caller whose next request waits for this one.
-func (db *DB) Sync() error {
-	barrier := db.Barrier()
-	signal(db.hurry)
-	return barrier.Wait()
-}
+// Hurry ends the writer's rest, for a request that the next one waits for.
+func (db *DB) Hurry() { signal(db.hurry) }
 
 func signal(to chan struct{}) {
 	select {

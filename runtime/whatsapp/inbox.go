@@ -132,6 +132,7 @@ func (in *inbox) settle(answer *waBinary.Node) (message *waBinary.Node) {
 // event afterwards or never. So that event is stored here, ahead of the answer.
 func (c *connection) leaving(answer *waBinary.Node) {
 	if answer.Tag != "ack" && answer.Tag != "receipt" {
+		c.account.db.Hurry() // whatsmeow sends one message at a time
 		return
 	}
 	defer c.account.db.FailOnPanic()
