@@ -16,11 +16,9 @@ const (
 	floodRate, workRate = 16 << 20, 128 << 10
 	// over is how long either must have ended before what it took is given back.
 	over = 2 * time.Second
-	// headroom is how far a small heap may then grow between collections. With Go's default, a heap of 5 MB is
+	// floodHeap is how far a small heap may then grow between collections. With Go's default, a heap of 5 MB is
 	// collected a hundred times a second.
-	headroom = 40 << 20
-	// mostMapped bounds the pages of files that count as the process's own. The system keeps them cached all the same.
-	mostMapped = 56 << 20
+	floodHeap = 60 << 20
 )
 
 // Keep works until ctx ends. Call it once the service has started. unmapStore lets go of the store's mapped pages.
@@ -51,7 +49,7 @@ func Keep(ctx context.Context, unmapStore func()) {
 		rate := float64(samples[0].Value.Uint64()-before) / tick.Seconds()
 		if rate > floodRate {
 			lastFlood, tick = time.Now(), busyTick
-			setPercent(max(50, 100*headroom/max(samples[1].Value.Uint64(), 4<<20)))
+			setPercent(max(100*floodHeap/max(samples[1].Value.Uint64(), 4<<20), 140) - 100)
 		} else if ended(lastFlood) {
 			lastFlood, tick = time.Time{}, quietTick
 			setPercent(100)
@@ -63,9 +61,6 @@ func Keep(ctx context.Context, unmapStore func()) {
 		} else if starting || ended(lastWork) {
 			lastWork = time.Time{}
 			giveBack()
-		}
-		if mappedBytes() > mostMapped {
-			unmapStore()
 		}
 	}
 }

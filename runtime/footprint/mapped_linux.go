@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mappedBytes is how much of the resident memory is pages of files.
-func mappedBytes() int {
+// MappedBytes is how much of the resident memory is pages of files.
+func MappedBytes() int {
 	var size, resident, shared int
 	statm, _ := os.ReadFile("/proc/self/statm")
 	_, _ = fmt.Sscan(string(statm), &size, &resident, &shared)

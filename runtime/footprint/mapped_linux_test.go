@@ -3,9 +3,9 @@ package footprint
 import "testing"
 
 func TestProgramIsUnmappedAndRunsOn(t *testing.T) {
-	before := mappedBytes()
+	before := MappedBytes()
 	unmapProgram()
-	if after := mappedBytes(); after <= 0 || after >= before {
+	if after := MappedBytes(); after <= 0 || after >= before {
 		t.Fatalf("%d bytes were mapped, and now %d are", before, after)
 	}
 }

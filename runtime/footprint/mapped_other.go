@@ -2,6 +2,7 @@
 
 package footprint
 
-func mappedBytes() int { return 0 }
+// MappedBytes is known only on Linux.
+func MappedBytes() int { return 0 }
 
 func unmapProgram() {}

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -37,6 +38,7 @@ type File struct {
 	db      *bbolt.DB
 	updates *group[func(*bbolt.Tx) error]
 	appends *group[entry]
+	touches atomic.Uint64
 
 	logMu      sync.Mutex
 	log        *logFile

@@ -21,6 +21,7 @@ func (p *partition) read(name []byte, use func(*bbolt.Bucket)) error {
 		if root := tx.Bucket(p.bucket); root != nil {
 			if bucket := root.Bucket(name); bucket != nil {
 				use(bucket)
+				p.file.touched(tx)
 			}
 		}
 		return nil
@@ -102,7 +103,7 @@ func (p *partition) fold(ops []store.Op, through uint64) error {
 			for count < len(ops) && ops[count].Table == ops[0].Table {
 				count++
 			}
-			if err := applyToTable(root, ops[:count]); err != nil {
+			if err := p.applyToTable(root, ops[:count]); err != nil {
 				return err
 			}
 			ops = ops[count:]
@@ -111,13 +112,15 @@ func (p *partition) fold(ops []store.Op, through uint64) error {
 	})
 }
 
-func applyToTable(root *bbolt.Bucket, ops []store.Op) error {
+func (p *partition) applyToTable(root *bbolt.Bucket, ops []store.Op) error {
 	rows, err := root.CreateBucketIfNotExists([]byte(ops[0].Table))
 	if err != nil {
 		return err
 	}
-	if last, _ := rows.Cursor().Last(); string(last) < ops[len(ops)/10].Key {
-		rows.FillPercent = 1 // the keys append, so no later row needs the room
+	last, _ := rows.Cursor().Last()
+	appends := string(last) < ops[len(ops)/10].Key
+	if appends {
+		rows.FillPercent = 1 // no later row needs the room
 	}
 	for _, op := range ops {
 		if op.Value == nil {
@@ -127,6 +130,9 @@ func applyToTable(root *bbolt.Bucket, ops []store.Op) error {
 		}
 		if err != nil {
 			return err
+		}
+		if !appends {
+			p.file.touched(root.Tx())
 		}
 	}
 	return nil
@@ -138,7 +144,7 @@ func (p *partition) Swap(table store.Table, key string, old, value []byte) (swap
 		if swapped = err == nil && bytes.Equal(rows.Get([]byte(key)), old); !swapped {
 			return err
 		}
-		return applyToTable(root, []store.Op{{Table: table, Row: store.Row{Key: key, Value: value}}})
+		return p.applyToTable(root, []store.Op{{Table: table, Row: store.Row{Key: key, Value: value}}})
 	})
 	return swapped && err == nil, err
 }

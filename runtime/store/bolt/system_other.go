@@ -2,12 +2,15 @@
 
 package bolt
 
-import "os"
+import (
+	"os"
+
+	"go.etcd.io/bbolt"
+)
 
 // firstMap is bbolt's own choice, since on Windows the file would be as large as its map.
 const firstMap = 0
 
 func syncData(file *os.File) error { return file.Sync() }
 
-// Unmap does something only on Linux.
-func (f *File) Unmap() {}
+func unmap(*bbolt.Tx) {}
