@@ -74,7 +74,7 @@ type Partition interface {
 	Log() ([][]byte, error)
 	// Append must not keep the record once it has returned.
 	Append(record []byte) error
-	// Fold atomically applies ops, which are sorted by table and key, and empties the log.
+	// Fold applies ops, which are sorted by table and key, and empties the log. A crash may leave some of them in the log instead.
 	Fold(ops []Op) error
 	// Lost closes when the lease has ended.
 	Lost() <-chan struct{}

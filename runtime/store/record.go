@@ -17,6 +17,14 @@ func appendOp(record []byte, op Op) []byte {
 	return append(binary.AppendUvarint(record, uint64(len(op.Value))+1), op.Value...)
 }
 
+// Record is the log record of some ops.
+func Record(ops []Op) (record []byte) {
+	for _, op := range ops {
+		record = appendOp(record, op)
+	}
+	return record
+}
+
 func replay(record []byte, into layer) error {
 	for len(record) > 0 {
 		var parts [3][]byte

@@ -14,6 +14,7 @@ import (
 
 // A partition's records are numbered, and the sequence of its bucket is the number of the last one that was folded.
 // Nearly all are folded straight from memory. Those that are not yet when the log file is drained move into this bucket.
+// What a fold has yet to apply is there too, under the sequence itself.
 var logBucket = []byte("/log")
 
 // roundKey holds the mark of the log file's round, for as long as the store file is not whole without it.
@@ -141,11 +142,15 @@ func keep(tx *bbolt.Tx, logged entry) error {
 	if err != nil || logged.number <= root.Sequence() {
 		return err
 	}
+	return putRecord(root, logged.number, bytes.Clone(logged.record))
+}
+
+func putRecord(root *bbolt.Bucket, number uint64, record []byte) error {
 	log, err := root.CreateBucketIfNotExists(logBucket)
 	if err != nil {
 		return err
 	}
-	return log.Put(recordKey(logged.number), bytes.Clone(logged.record))
+	return log.Put(recordKey(number), record)
 }
 
 // lastRecord is the number of a partition's newest record, once the log file holds none of them.
@@ -167,7 +172,7 @@ func forget(root *bbolt.Bucket, through uint64) error {
 		return errors.Join(root.SetSequence(through), dropBucket(root.DeleteBucket(logBucket)))
 	}
 	log := root.Bucket(logBucket)
-	for number := root.Sequence() + 1; number <= through; number++ {
+	for number := root.Sequence(); number <= through; number++ {
 		if err := log.Delete(recordKey(number)); err != nil {
 			return err
 		}

@@ -88,63 +88,13 @@ func (p *partition) Append(record []byte) error {
 	return p.file.appends.do(entry{p.name, p.last, record})
 }
 
-func (p *partition) Fold(ops []store.Op) error { return p.fold(ops, p.last) }
-
-// BeginFold implements store.Overlapping.
-func (p *partition) BeginFold() func([]store.Op) error {
-	through := p.last
-	return func(ops []store.Op) error { return p.fold(ops, through) }
-}
-
-func (p *partition) fold(ops []store.Op, through uint64) error {
-	return p.write(func(root *bbolt.Bucket) error {
-		for len(ops) > 0 {
-			count := 1
-			for count < len(ops) && ops[count].Table == ops[0].Table {
-				count++
-			}
-			if err := p.applyToTable(root, ops[:count]); err != nil {
-				return err
-			}
-			ops = ops[count:]
-		}
-		return forget(root, through)
-	})
-}
-
-func (p *partition) applyToTable(root *bbolt.Bucket, ops []store.Op) error {
-	rows, err := root.CreateBucketIfNotExists([]byte(ops[0].Table))
-	if err != nil {
-		return err
-	}
-	last, _ := rows.Cursor().Last()
-	appends := string(last) < ops[len(ops)/10].Key
-	if appends {
-		rows.FillPercent = 1 // no later row needs the room
-	}
-	for _, op := range ops {
-		if op.Value == nil {
-			err = rows.Delete([]byte(op.Key))
-		} else {
-			err = rows.Put([]byte(op.Key), op.Value)
-		}
-		if err != nil {
-			return err
-		}
-		if !appends {
-			p.file.touched(root.Tx())
-		}
-	}
-	return nil
-}
-
 func (p *partition) Swap(table store.Table, key string, old, value []byte) (swapped bool, err error) {
 	err = p.write(func(root *bbolt.Bucket) error {
 		rows, err := root.CreateBucketIfNotExists([]byte(table))
 		if swapped = err == nil && bytes.Equal(rows.Get([]byte(key)), old); !swapped {
 			return err
 		}
-		return p.applyToTable(root, []store.Op{{Table: table, Row: store.Row{Key: key, Value: value}}})
+		return apply(rows, store.Row{Key: key, Value: value})
 	})
 	return swapped && err == nil, err
 }
