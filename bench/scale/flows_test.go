@@ -80,13 +80,8 @@ func BenchmarkFlows(b *testing.B) {
 		}
 		s := paired(b, gateway(sink)+"flows:\n"+flows.String())
 		s.WriteFile("flows.test.yaml", "tests:\n"+tests.String())
-		for _, command := range []string{"check", "test"} {
-			reportMillis(b, command, timed(func() {
-				if output, code := harness.Run(b, s.Dir, command); code != 0 {
-					b.Fatal(output)
-				}
-			}))
-		}
+		reportMillis(b, "check", command(b, s, "check"))
+		reportMillis(b, "test", command(b, s, "test"))
 		events := rig.Span{To: 10_000}
 		reportWork(b, s, "events", events.Len(), func() {
 			poster(b, s).Flood(events, func(n int) string { return rig.Order(n, chats, fmt.Sprint("s", n%size)) })

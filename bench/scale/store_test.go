@@ -14,7 +14,8 @@ import (
 	"github.com/zapflow/zapflow/e2e/harness"
 )
 
-// BenchmarkHistory stores this many events, each with a run and a delivery, restarts, and asks for every list.
+// BenchmarkHistory stores this many events, each with a run and a delivery, restarts, asks for every list through the API
+// and the command line, and takes a backup.
 func BenchmarkHistory(b *testing.B) {
 	atSizes(b, 100_000, func(b *testing.B, size int) {
 		const measured = 30_000
@@ -45,10 +46,12 @@ func BenchmarkHistory(b *testing.B) {
 			}
 		}
 		reportMillis(b, "slowest-list", slowest)
+		reportMillis(b, "slowest-command", max(command(b, s, "status"), command(b, s, "runs"), command(b, s, "deliveries")))
+		reportMillis(b, "backup-stall", longestStall(b, s, func() { reportMillis(b, "backup", command(b, s, "backup", "saved.tar.gz")) }))
 	})
 }
 
-// BenchmarkLargeStore starts on a store of this many gigabytes, and backs it up.
+// BenchmarkLargeStore starts on a store of this many gigabytes.
 func BenchmarkLargeStore(b *testing.B) {
 	atSizes(b, 1, func(b *testing.B, size int) {
 		s := paired(b, "instances: {shop: {}}\n")

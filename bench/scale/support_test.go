@@ -130,6 +130,15 @@ func reportPeak(b *testing.B) {
 	}()
 }
 
+// command times zapflow in the service's folder.
+func command(b *testing.B, s *harness.Service, args ...string) time.Duration {
+	return timed(func() {
+		if process := harness.Start(b, s.Dir, s.Env, s.Binary, args...); process.Wait() != 0 {
+			b.Fatal(process.Output())
+		}
+	})
+}
+
 func storeBytes(b *testing.B, s *harness.Service) float64 {
 	info, err := os.Stat(filepath.Join(s.Dir, "data", "zapflow.db"))
 	harness.Must(b, err)
