@@ -23,8 +23,8 @@ const maxAttempts = 100
 type commonKeys struct {
 	ID              string        `json:"id,omitempty" doc:"Its result is steps.ID. The default is the step's name."`
 	If              sdk.Condition `json:"if,omitempty" doc:"The step is skipped unless this is true."`
-	Retry           any           `json:"retry,omitempty" doc:"How many times it is tried in all."`
-	Timeout         sdk.Duration  `json:"timeout,omitzero" doc:"How long one attempt may take."`
+	Retry           any           `json:"retry,omitempty" doc:"How many times a network call is tried in all. For http, llm, transcribe and plugins."`
+	Timeout         sdk.Duration  `json:"timeout,omitzero" doc:"How long one attempt may take, a plugin may compute, or ask waits."`
 	ContinueOnError bool          `json:"continue_on_error,omitempty" doc:"The run goes on when the step fails."`
 }
 
@@ -37,6 +37,10 @@ var (
 	stepError    = sdk.Field{Name: "error", Type: sdk.TypeString} // set under continue_on_error
 	commonFields = sdk.FieldsOf[commonKeys]()
 	stepKeys     = namesOf(commonFields, func(f sdk.Field) string { return f.Name })
+	heededBy     = map[string]func(*sdk.Step) bool{
+		"retry":   func(step *sdk.Step) bool { return step.Retried },
+		"timeout": func(step *sdk.Step) bool { return step.Timed },
+	}
 )
 
 func (c valueCompiler) block(node *yamltree.Node) *Block {
@@ -66,6 +70,7 @@ func (c valueCompiler) step(node *yamltree.Node) *Step {
 	name, arguments := c.stepName(node)
 	if step.ID, step.Def, step.Plugin = name, c.config.steps[name], c.config.Plugins[name]; step.Def != nil {
 		c.arguments(step, arguments)
+		c.refuseUnheeded(step, node)
 		if !step.Def.AnyResult {
 			result = expression.Object(append([]sdk.Field{stepError}, step.Def.Result...))
 		}
@@ -76,6 +81,18 @@ func (c valueCompiler) step(node *yamltree.Node) *Step {
 	}
 	c.flow.results.Fields[step.ID] = result
 	return step
+}
+
+// refuseUnheeded reports a retry or a timeout that would change nothing.
+func (c valueCompiler) refuseUnheeded(step *Step, node *yamltree.Node) {
+	for _, pair := range node.Pairs {
+		heeds := heededBy[pair.Key.Text]
+		if heeds == nil || step.Plugin != nil || heeds(step.Def) {
+			continue
+		}
+		others := slices.DeleteFunc(keysOf(c.config.steps), func(name string) bool { return !heeds(c.config.steps[name]) })
+		c.problems.Add(pair.Key.Pos, "%s does nothing on %s; it goes beside %s or a plugin", pair.Key.Text, step.Def.Name, strings.Join(others, ", "))
+	}
 }
 
 // stepName finds the one key that names a step, and reports any other that does not belong.

@@ -38,6 +38,13 @@ func testSteps() []*sdk.Step {
 		}
 		return nil
 	}
+	request := step[struct {
+		URL  sdk.URL `json:"url"`
+		Body string  `json:"body,omitempty" type:"body"`
+	}, struct {
+		Body any `json:"body"`
+	}]("http", "url")
+	request.Retried, request.Timed, ask.Timed = true, true, true
 	return []*sdk.Step{
 		ask, step[sdk.Content, none]("reply", "text"), step[text, none]("log", "text"),
 		step[none, none]("stop", ""), step[none, none]("cache_photo", ""),
@@ -51,12 +58,7 @@ func testSteps() []*sdk.Step {
 		step[struct {
 			Code string `json:"code" type:"code"`
 		}, none]("js", "code"),
-		step[struct {
-			URL  sdk.URL `json:"url"`
-			Body string  `json:"body,omitempty" type:"body"`
-		}, struct {
-			Body any `json:"body"`
-		}]("http", "url"),
+		request,
 		step[struct {
 			Branches []struct {
 				If    sdk.Condition `json:"if,omitempty"`

@@ -53,6 +53,9 @@ type Spec struct {
 	Result    []Field `json:"result,omitempty"`
 	AnyResult bool    `json:"any_result,omitempty"` // gives whatever it likes
 	Local     bool    `json:"local,omitempty"`      // acts only in the run's own chat, so a plugin needs no grant for it
+	// Retried and Timed say that a built-in step heeds the retry and the timeout beside it. A plugin heeds both.
+	Retried bool `json:"-"`
+	Timed   bool `json:"-"`
 }
 
 // Callable reports whether a plugin can call the step. One that needs steps or code can be written only in a flow.

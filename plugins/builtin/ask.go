@@ -37,7 +37,7 @@ type askResult struct {
 
 func askStep() *sdk.Step {
 	step := define[askArgs, askResult](sdk.Spec{
-		Name: "ask", Shorthand: "text", Local: true,
+		Name: "ask", Shorthand: "text", Local: true, Timed: true,
 		Example: "ask: {text: How can we help?, options: [Orders, Something else], timeout: 10m}",
 		Doc:     "Sends a question and waits for that person's next message, through restarts. A person has one open question at a time.",
 	}, ask)

@@ -44,7 +44,7 @@ type turn struct {
 
 func llmStep(clients Clients) *sdk.Step {
 	step := define[llmArgs, llmResult](sdk.Spec{
-		Name: "llm", Shorthand: "prompt", Example: "llm: {system: You answer for a bakery., history: 20}",
+		Name: "llm", Shorthand: "prompt", Retried: true, Timed: true, Example: "llm: {system: You answer for a bakery., history: 20}",
 		Doc: "Asks a language model. Each answer and each tool's steps are recorded, so a restart repeats neither.",
 	}, func(host sdk.Host, args llmArgs) (any, error) {
 		options, err := openAIOptions(host, clients)

@@ -42,7 +42,7 @@ type transcript struct {
 
 func transcribeStep(clients Clients) *sdk.Step {
 	return define[transcribeArgs, transcript](sdk.Spec{
-		Name: "transcribe", Example: "transcribe: {language: pt}",
+		Name: "transcribe", Retried: true, Timed: true, Example: "transcribe: {language: pt}",
 		Doc: "Turns the audio in messages into words, puts them in this run's message.text, and raises message.transcribed. It takes files up to 25 MB.",
 	}, func(host sdk.Host, args transcribeArgs) (any, error) {
 		messages := host.Messages()

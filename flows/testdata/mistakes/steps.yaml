@@ -20,7 +20,7 @@ flows:
       - id: twice
         log: a
       - id: twice
-        log: b
+        http: https://a.example
         retry: many
         continue_on_eror: true
       - wait: 10
@@ -39,3 +39,9 @@ flows:
     chats: [nobody]
     steps: [stop]
   - {name: never, schedule: 0 0 30 2 *, steps: [stop]}
+  - name: unheeded
+    on: custom.x
+    steps:
+      - {choose: [steps: [stop]], retry: 3}
+      - {for_each: {items: [1], steps: [stop]}, timeout: 5s}
+      - {ask: Sure?, timeout: 1m, retry: 2}
