@@ -34,7 +34,7 @@ func Build(plugin flows.Plugin, absPath string) (code []byte, watch []string, er
 	options := buildOptions(&api.StdinOptions{
 		Contents:   fmt.Sprintf("import run from %s; import * as all from %[1]s; %s(run, all.spec)", file, register),
 		ResolveDir: folder, Sourcefile: entryName,
-	})
+	}, dataFolders(absPath))
 	options.AbsWorkingDir, options.Metafile, options.SourceRoot = folder, true, path.Dir(filepath.ToSlash(plugin.Path))
 	result := api.Build(options)
 	if len(result.Errors) > 0 {
@@ -43,7 +43,7 @@ func Build(plugin flows.Plugin, absPath string) (code []byte, watch []string, er
 	var meta struct{ Inputs map[string]struct{} }
 	err = json.Unmarshal([]byte(result.Metafile), &meta)
 	for name := range meta.Inputs {
-		if name != entryName && !slices.Contains(strings.Split(name, "/"), "node_modules") {
+		if name != entryName && !slices.Contains(strings.Split(name, "/"), packagesFolder) {
 			watch = append(watch, filepath.Join(folder, name))
 		}
 	}
@@ -51,27 +51,14 @@ func Build(plugin flows.Plugin, absPath string) (code []byte, watch []string, er
 	return result.OutputFiles[0].Contents, watch, err
 }
 
-func buildOptions(entry *api.StdinOptions) api.BuildOptions {
+func buildOptions(entry *api.StdinOptions, data []string) api.BuildOptions {
 	return api.BuildOptions{
 		Stdin: entry, Bundle: true, Format: api.FormatIIFE, Platform: api.PlatformBrowser, LogLevel: api.LogLevelSilent,
 		Target: api.ES2022, Supported: map[string]bool{"async-generator": false, "for-await": false, "dynamic-import": false},
 		Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude, LegalComments: api.LegalCommentsNone,
-		Plugins: []api.Plugin{{Name: "importable", Setup: refuseOtherFiles}},
+		Plugins: []api.Plugin{guardImports(data)},
 		Banner:  map[string]string{"js": banner}, Define: map[string]string{"process.env.NODE_ENV": `"production"`},
 	}
-}
-
-var importable = []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".json", ".txt"}
-
-// refuseOtherFiles keeps an import from reading .env, the flows or the data directory into a script.
-func refuseOtherFiles(build api.PluginBuild) {
-	build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "file"}, func(file api.OnLoadArgs) (api.OnLoadResult, error) {
-		name := filepath.Base(file.Path)
-		if strings.HasPrefix(name, ".") || !slices.Contains(importable, strings.ToLower(filepath.Ext(name))) {
-			return api.OnLoadResult{}, fmt.Errorf("a script cannot import %s: only code, .json and .txt files that are not hidden", name)
-		}
-		return api.OnLoadResult{}, nil
-	})
 }
 
 // foldersOfMissing is where the imports that were not found would be, so that making one is noticed.
@@ -84,7 +71,7 @@ func foldersOfMissing(messages []api.Message, folder string) (folders []string) 
 		if strings.HasPrefix(name, ".") {
 			folders = append(folders, filepath.Dir(filepath.Join(folder, path.Dir(message.Location.File), name)))
 		} else {
-			folders = append(folders, filepath.Join(folder, "node_modules"))
+			folders = append(folders, filepath.Join(folder, packagesFolder))
 		}
 	}
 	return folders

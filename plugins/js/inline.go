@@ -28,7 +28,7 @@ type snippet struct {
 func Step(pool *session.Pool) *sdk.Step {
 	return &sdk.Step{
 		Spec: sdk.Spec{
-			Name: "js", Shorthand: "code", Args: sdk.FieldsOf[inlineArgs](), AnyResult: true,
+			Name: "js", Shorthand: "code", Args: sdk.FieldsOf[inlineArgs](), AnyResult: true, Retried: true, Timed: true,
 			Example: `js: "return {words: event.message.text.split(' ').length}"`,
 			Doc:     "Runs JavaScript, and gives what it returns. It is a [script](plugins-js.md) with no grants and the default limits.",
 		},
@@ -51,7 +51,7 @@ func (s snippet) build() ([]byte, error) {
 		function = "async function"
 	}
 	text := register + "(" + function + " (event, zap, args) {" + strings.Repeat("\n", max(s.Line-1, 0)) + strings.TrimSpace(s.Code) + "\n})"
-	result := api.Build(buildOptions(&api.StdinOptions{Contents: text, Sourcefile: s.File}))
+	result := api.Build(buildOptions(&api.StdinOptions{Contents: text, Sourcefile: s.File}, nil))
 	if len(result.Errors) == 0 {
 		return result.OutputFiles[0].Contents, nil
 	}
