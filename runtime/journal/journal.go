@@ -151,7 +151,7 @@ func (j *Journal) put(tx *store.Tx, entry Entry) []byte {
 	if entry.Chat != "" {
 		tx.Put(byChat, chatIndexKey(entry.Chat, entry.Seq), nil)
 		if isMessage(entry.Event) {
-			noteLatest(tx, entry.Chat, entry.Seq)
+			noteLatest(tx, entry.Chat, entry.Seq, tx.Add)
 		}
 	}
 	if stored.Roster != 0 || stored.StoredDepth != 0 {

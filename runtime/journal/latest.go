@@ -27,8 +27,8 @@ func (j *Journal) Latest(before store.Seq) iter.Seq[Entry] {
 	}
 }
 
-// noteLatest keeps the later of a message and the one that the chat had.
-func noteLatest(tx *store.Tx, chat chats.Key, seq store.Seq) {
+// noteLatest keeps the later of a message and the one that the chat had. write is tx.Add for a message that is new.
+func noteLatest(tx *store.Tx, chat chats.Key, seq store.Seq, write func(store.Table, string, []byte)) {
 	key, had := seq.Key(), string(tx.Get(latestOf, string(chat)))
 	if had > key {
 		return
@@ -36,14 +36,14 @@ func noteLatest(tx *store.Tx, chat chats.Key, seq store.Seq) {
 	if had != "" {
 		tx.Delete(latest, had)
 	}
-	tx.Put(latest, key, []byte(chat))
+	write(latest, key, []byte(chat))
 	tx.Put(latestOf, string(chat), []byte(key))
 }
 
 func mergeLatest(tx *store.Tx, from, into chats.Key) {
 	if had := string(tx.Get(latestOf, string(from))); had != "" {
 		forgetLatest(tx, store.Row{Key: had, Value: []byte(from)})
-		noteLatest(tx, into, store.SeqOf(had))
+		noteLatest(tx, into, store.SeqOf(had), tx.Put)
 	}
 }
 
