@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -32,12 +33,10 @@ type Registry struct {
 
 	mu      sync.Mutex
 	current atomic.Pointer[Snapshot]
-	// unannounced is set by a change that broke off, and may have been stored all the same.
-	unannounced atomic.Bool
 }
 
 // New returns a registry that has no snapshot until UseConfig.
-func New(catalog store.Catalog) *Registry { return &Registry{catalog: catalog} }
+func New(catalog store.Catalog) *Registry { return &Registry{catalog: announcing{catalog}} }
 
 // Snapshot is what exists now. It never changes.
 func (r *Registry) Snapshot() *Snapshot { return r.current.Load() }
@@ -49,7 +48,8 @@ func (r *Registry) UseConfig(config *flows.Config) error {
 	if err := r.rebuild(config); err != nil {
 		return err
 	}
-	return r.announce() // the file may have brought new instances
+	_, err := r.Fact(InUse, rand.Text())
+	return err
 }
 
 // change makes one change to the catalog, against the current snapshot, and publishes the result.
@@ -57,12 +57,7 @@ func (r *Registry) change(do func(now *Snapshot) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.Snapshot()
-	err := do(now)
-	if err == nil {
-		err = r.announce()
-	}
-	if err != nil {
-		r.unannounced.Store(true)
+	if err := do(now); err != nil {
 		return err
 	}
 	return r.rebuild(now.Config)
@@ -72,13 +67,19 @@ func (r *Registry) change(do func(now *Snapshot) error) error {
 // need to watch only one row.
 const InUse = "version"
 
-func (r *Registry) announce() error { return put(r.catalog, FactsTable, InUse, new(rand.Text())) }
+// announcing changes InUse in the same commit as any row that snapshots are made of, so that no crash comes between the two.
+type announcing struct{ store.Catalog }
+
+func (a announcing) Swap(table store.Table, key string, old, value []byte, along ...store.Op) (bool, error) {
+	switch table {
+	case instancesTable, deletedTable, endpointsTable, secretsTable, appsTable:
+		along = append(along, store.Op{Table: FactsTable, Row: store.Row{Key: InUse, Value: []byte(strconv.Quote(rand.Text()))}})
+	}
+	return a.Catalog.Swap(table, key, old, value, along...)
+}
 
 // Refresh takes up the changes that other nodes have made.
 func (r *Registry) Refresh() error {
-	if r.unannounced.Swap(false) {
-		return r.change(func(*Snapshot) error { return nil })
-	}
 	version, err := r.catalog.Get(FactsTable, InUse)
 	if err != nil || string(version) == r.Snapshot().version {
 		return err

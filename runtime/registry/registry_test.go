@@ -66,29 +66,46 @@ func TestANodeThatIsLateToADeletionUndoesNothing(t *testing.T) {
 	}
 }
 
-// breaking is a catalog whose connection ends once, just as a row is committed.
-type breaking struct {
+// dying is the catalog of a node that can be made to die just as its next write is committed.
+type dying struct {
 	store.Catalog
-	armed bool
+	doomed, dead bool
 }
 
-func (b *breaking) Swap(table store.Table, key string, old, value []byte) (bool, error) {
-	swapped, err := b.Catalog.Swap(table, key, old, value)
-	if b.armed {
-		b.armed, err = false, errors.New("the connection ended")
+func (d *dying) Swap(table store.Table, key string, old, value []byte, along ...store.Op) (swapped bool, err error) {
+	if !d.dead {
+		swapped, err = d.Catalog.Swap(table, key, old, value, along...)
+	}
+	if d.dead = d.doomed; d.dead {
+		err = errors.New("the node is dead")
 	}
 	return swapped, err
 }
 
-func TestAChangeThatBrokeOffReachesEveryNode(t *testing.T) {
-	catalog := &breaking{Catalog: new(store.Memory).Catalog()}
-	first, second := New(catalog), New(catalog.Catalog)
-	must(t, first.UseConfig(new(flows.Config)), setApp(first, "crm", appOfShop("revoked")), second.UseConfig(new(flows.Config)), first.Refresh())
-	if catalog.armed = true; setApp(first, "crm", nil) == nil {
-		t.Fatal("the change did not fail")
-	}
-	must(t, first.Refresh(), second.Refresh())
-	if first.Snapshot().AppOf("revoked") != nil || second.Snapshot().AppOf("revoked") != nil {
-		t.Error("the token of a deleted app still works")
+func TestAChangeReachesEveryNodeThoughItsOwnDies(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*Registry) error
+		shows  func(*Snapshot) bool
+	}{
+		"a revoked token":    {func(r *Registry) error { return setApp(r, "crm", nil) }, func(s *Snapshot) bool { return s.AppOf("revoked") == nil }},
+		"a new instance":     {func(r *Registry) error { return r.AddInstance("b", flows.Instance{}) }, func(s *Snapshot) bool { return s.Instances["b"] != nil }},
+		"a deleted instance": {func(r *Registry) error { return r.DeleteInstance("shop") }, func(s *Snapshot) bool { return s.Instances["shop"] == nil }},
+		"a new endpoint": {
+			func(r *Registry) error {
+				return r.EditEndpoint("crm", func(*flows.Webhook) (*flows.Webhook, error) { return new(flows.Webhook), nil })
+			},
+			func(s *Snapshot) bool { return s.Endpoints["crm"] != nil },
+		},
+	} {
+		catalog := &dying{Catalog: new(store.Memory).Catalog()}
+		first, second := New(catalog), New(catalog.Catalog)
+		must(t, first.UseConfig(new(flows.Config)), first.AddInstance("shop", flows.Instance{}), setApp(first, "crm", appOfShop("revoked")),
+			second.UseConfig(new(flows.Config)), second.Refresh())
+		if catalog.doomed = true; c.change(first) == nil || c.shows(second.Snapshot()) {
+			t.Fatalf("%s: the change did not fail, or was there before", name)
+		}
+		if must(t, second.Refresh()); !c.shows(second.Snapshot()) {
+			t.Errorf("%s is not seen by the other node", name)
+		}
 	}
 }

@@ -63,7 +63,8 @@ type Tables interface {
 type Catalog interface {
 	Tables
 	// Swap replaces a row that still has the value old, and returns once that is synced. nil stands for no row.
-	Swap(table Table, key string, old, value []byte) (swapped bool, err error)
+	// The rows of along, none a deletion, are written in the same commit or not at all.
+	Swap(table Table, key string, old, value []byte, along ...Op) (swapped bool, err error)
 }
 
 // Partition is one instance's data, owned under a lease. Get and Scan see the tables, not the log.

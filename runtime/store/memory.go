@@ -100,7 +100,7 @@ func (p *memoryPartition) Fold(ops []Op) error {
 	return nil
 }
 
-func (p *memoryPartition) Swap(table Table, key string, old, value []byte) (bool, error) {
+func (p *memoryPartition) Swap(table Table, key string, old, value []byte, along ...Op) (bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var current []byte
@@ -111,6 +111,9 @@ func (p *memoryPartition) Swap(table Table, key string, old, value []byte) (bool
 		return false, nil
 	}
 	p.tables.apply(Op{table, Row{key, value}})
+	for _, op := range along {
+		p.tables.apply(op)
+	}
 	return true, nil
 }
 

@@ -88,13 +88,19 @@ func (p *partition) Append(record []byte) error {
 	return p.file.appends.do(entry{p.name, p.last, record})
 }
 
-func (p *partition) Swap(table store.Table, key string, old, value []byte) (swapped bool, err error) {
+func (p *partition) Swap(table store.Table, key string, old, value []byte, along ...store.Op) (swapped bool, err error) {
 	err = p.write(func(root *bbolt.Bucket) error {
 		rows, err := root.CreateBucketIfNotExists([]byte(table))
 		if swapped = err == nil && bytes.Equal(rows.Get([]byte(key)), old); !swapped {
 			return err
 		}
-		return apply(rows, store.Row{Key: key, Value: value})
+		err = apply(rows, store.Row{Key: key, Value: value})
+		for i := 0; err == nil && i < len(along); i++ {
+			if rows, err = root.CreateBucketIfNotExists([]byte(along[i].Table)); err == nil {
+				err = apply(rows, along[i].Row)
+			}
+		}
+		return err
 	})
 	return swapped && err == nil, err
 }

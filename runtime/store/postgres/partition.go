@@ -64,19 +64,29 @@ func (t tables) Scan(table store.Table, span store.Range) (_ []store.Row, err er
 
 type catalog struct{ tables }
 
-func (c catalog) Swap(table store.Table, key string, old, value []byte) (_ bool, err error) {
+func (c catalog) Swap(table store.Table, key string, old, value []byte, along ...store.Op) (swapped bool, err error) {
 	ctx, done := c.bound(queryTimeout)
 	defer done(&err)
-	const row = ` WHERE partition = 0 AND tab = $1 AND key = $2 AND value = $3`
-	query, args := `UPDATE zapflow_rows SET value = $4`+row, []any{table, []byte(key), old, value}
+	var tables []string
+	var keys, values [][]byte
+	for _, op := range along {
+		tables, keys, values = append(tables, string(op.Table)), append(keys, []byte(op.Key)), append(values, op.Value)
+	}
+	const row = ` WHERE partition = 0 AND tab = $4 AND key = $5 AND value = $6`
+	swap, args := `UPDATE zapflow_rows SET value = $7`+row, []any{tables, keys, values, table, []byte(key), old, value}
 	switch {
 	case old == nil:
-		query, args = `INSERT INTO zapflow_rows VALUES (0, $1, $2, $3) ON CONFLICT DO NOTHING`, []any{table, []byte(key), value}
+		swap, args = `INSERT INTO zapflow_rows VALUES (0, $4, $5, $6) ON CONFLICT DO NOTHING`, append(args[:5], value)
 	case value == nil:
-		query, args = `DELETE FROM zapflow_rows`+row, args[:3]
+		swap, args = `DELETE FROM zapflow_rows`+row, args[:6]
 	}
-	swapped, err := c.pool.Exec(ctx, query, args...)
-	return swapped.RowsAffected() == 1, err
+	err = c.pool.QueryRow(ctx, `
+		WITH swapped AS (`+swap+` RETURNING partition),
+			along AS (
+				INSERT INTO zapflow_rows SELECT partition, tab, key, value FROM swapped, unnest($1::text[], $2::bytea[], $3::bytea[]) AS o (tab, key, value)
+				ON CONFLICT (partition, tab, key) DO UPDATE SET value = excluded.value)
+		SELECT EXISTS (SELECT FROM swapped)`, args...).Scan(&swapped)
+	return swapped, err
 }
 
 type partition struct {

@@ -28,7 +28,10 @@ func Contract(t *testing.T, backend store.Backend) {
 			old, value, then []byte
 			swapped          bool
 		}{{a, b, nil, false}, {nil, a, a, true}, {nil, b, a, false}, {a, b, b, true}, {a, nil, b, false}, {b, nil, nil, true}} {
-			swapped, err := catalog.Swap("things", "key", c.old, c.value)
+			swapped, err := catalog.Swap("things", "key", c.old, c.value, store.Op{Table: "along", Row: store.Row{Key: "last", Value: []byte{byte(i + 1)}}})
+			if last, _ := catalog.Get("along", "last"); c.swapped != (string(last) == string([]byte{byte(i + 1)})) {
+				t.Errorf("swap %d left %v along with it", i, last)
+			}
 			now, readErr := catalog.Get("things", "key")
 			if swapped != c.swapped || string(now) != string(c.then) || errors.Join(err, readErr) != nil {
 				t.Fatalf("swap %d gave %v, %v and left %q, %v", i, swapped, err, now, readErr)
