@@ -1,0 +1,11 @@
+package outbox
+
+import (
+	"testing"
+
+	"github.com/zapflow/zapflow/runtime/store/storetest"
+)
+
+func TestRowsAreTheJSONOfTheStandardLibrary(t *testing.T) {
+	storetest.SameJSON(t, job{}, storedMessage{}, usedKey{}, standing{})
+}
