@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -38,6 +40,7 @@ type API struct {
 	mux        *http.ServeMux
 	routes     huma.API
 	peers      *http.Transport
+	outageAt   atomic.Int64 // the second in which one was last logged
 }
 
 // New declares every route.
@@ -48,7 +51,7 @@ func New(options Options) *API {
 	config.Components.Schemas, config.Formats = newSchemas(), bodyFormats()
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	a.routes = humago.New(a.mux, config)
-	a.routes.UseMiddleware(a.authorize)
+	a.routes.UseMiddleware(a.authorize, a.checkQuery)
 
 	a.systemRoutes()
 	a.instanceRoutes()
@@ -77,6 +80,25 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a.mux.ServeHTTP(w, r)
 }
 
+// checkQuery refuses a query of which huma would pass over a part: one that cannot be read, or a single value's repeat.
+func (a *API) checkQuery(ctx huma.Context, next func(huma.Context)) {
+	if address, operation := ctx.URL(), ctx.Operation(); address.RawQuery != "" && operation.RejectUnknownQueryParameters {
+		query, err := url.ParseQuery(address.RawQuery)
+		if err != nil {
+			_ = huma.WriteErr(a.routes, ctx, http.StatusBadRequest, "the query cannot be read: "+err.Error())
+			return
+		}
+		for _, known := range operation.Parameters {
+			if len(query[known.Name]) > 1 && known.Schema.Type != huma.TypeArray {
+				_ = huma.WriteErr(a.routes, ctx, http.StatusUnprocessableEntity, "validation failed",
+					&huma.ErrorDetail{Location: "query." + known.Name, Message: "given more than once"})
+				return
+			}
+		}
+	}
+	next(ctx)
+}
+
 // route is the declaration of one route.
 type route struct {
 	id        string
@@ -100,7 +122,8 @@ func handle[In, Out any](a *API, declared route, handler func(ctx context.Contex
 	if declared.maxBody > maxBody {
 		operation.BodyReadTimeout = 10 * bodyTimeout
 	}
-	if declared.needs != anyone {
+	if declared.needs != anyone { // a probe may add what it likes, to get past a cache
+		operation.RejectUnknownQueryParameters = true
 		operation.Security = []map[string][]string{{"token": {}}}
 	}
 	if declared.gives != "" {
@@ -115,7 +138,7 @@ func handle[In, Out any](a *API, declared route, handler func(ctx context.Contex
 			return nil, huma.Error503ServiceUnavailable(err.Error()) // which nobody sees
 		}
 		if err != nil {
-			return nil, locate(a.problem(err), registered)
+			return nil, locate(a.problem(c, err), registered)
 		}
 		if c != nil && c.trip != nil && method != http.MethodGet && a.service.Registry.Snapshot() != before {
 			c.tellPeers()

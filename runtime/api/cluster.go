@@ -101,7 +101,7 @@ func (a *API) serveInCluster(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		if !errors.Is(err, service.ErrMoving) || time.Now().After(deadline) || r.Context().Err() != nil {
-			problem, _ := errors.AsType[huma.StatusError](a.problem(err))
+			problem, _ := errors.AsType[huma.StatusError](a.problem(a.identify(r.Header.Get("Authorization")), err))
 			_ = huma.WriteErr(a.routes, humago.NewContext(&huma.Operation{}, r, w), problem.GetStatus(), problem.Error())
 			return
 		}

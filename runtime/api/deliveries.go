@@ -2,11 +2,10 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/zapflow/zapflow/runtime/delivery"
 	"github.com/zapflow/zapflow/runtime/instance"
@@ -110,7 +109,7 @@ func retryDeliveries(_ context.Context, c *caller, in *replayRequest) (*response
 	}
 	others, err := gather[replayed](c, nodes, moveTime)
 	if err != nil {
-		return nil, huma.Error503ServiceUnavailable("only some of these may have been replayed: " + err.Error())
+		return nil, fmt.Errorf("%w: %w", errPartly, err)
 	}
 	for _, other := range others {
 		done.Retried += other.Retried

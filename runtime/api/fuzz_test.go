@@ -1,63 +1,12 @@
 package api_test
 
 import (
-	"context"
-	"errors"
-	"log/slog"
-	"net"
+	"io"
 	"net/http"
-	"net/http/httptest"
-	"net/netip"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 
-	"github.com/zapflow/zapflow/flows"
-	"github.com/zapflow/zapflow/plugins/builtin"
-	"github.com/zapflow/zapflow/runtime/api"
-	"github.com/zapflow/zapflow/runtime/delivery"
-	"github.com/zapflow/zapflow/runtime/egress"
-	"github.com/zapflow/zapflow/runtime/instance"
-	"github.com/zapflow/zapflow/runtime/journal"
-	"github.com/zapflow/zapflow/runtime/media"
-	"github.com/zapflow/zapflow/runtime/metrics"
-	"github.com/zapflow/zapflow/runtime/registry"
-	"github.com/zapflow/zapflow/runtime/service"
 	"github.com/zapflow/zapflow/runtime/store"
-	"github.com/zapflow/zapflow/runtime/whatsapp"
 )
-
-const fuzzedFlows = `
-webhooks: {hub: {url: "http://127.0.0.1:9/", format: hub}, zapfy: {url: "http://127.0.0.1:9/", format: zapfy}}
-flows: [{name: all, on: "*", if: event.type != "message.status", handoff: 1m, steps: [webhook, {set: {last: "${{ event }}"}}, {ask: sure?}]}]`
-
-// offline is a service that never pairs, and whose dialer and resolver refuse everything.
-func offline(f *testing.F) *service.Service {
-	config, log, guard := filepath.Join(f.TempDir(), "flows.yaml"), slog.New(slog.DiscardHandler), egress.New()
-	guard.Dial = func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") }
-	guard.Lookup = func(context.Context, string, string) ([]netip.Addr, error) { return nil, errors.New("offline") }
-	network, err := whatsapp.NewNetwork(whatsapp.NetworkOptions{Sim: "http://127.0.0.1:9", Log: log})
-	if err = errors.Join(err, os.WriteFile(config, []byte(fuzzedFlows), 0o600)); err != nil {
-		f.Fatal(err)
-	}
-	backend := new(store.Memory)
-	running, err := service.Start(service.Options{
-		Shared: instance.Shared{
-			Backend: backend, Blobs: media.NewDisk(f.TempDir()), Network: network, Egress: guard, Webhooks: delivery.NewClient(guard), Log: log,
-			OnEvent: func(*instance.Instance, journal.Entry) {}, OnRun: func(string, string, string) {},
-		},
-		Registry: registry.New(backend.Catalog()), ConfigPath: config, FreeSpace: func() (uint64, error) { return 1 << 40, nil },
-		Language: func() (flows.Options, error) {
-			return flows.Options{Steps: builtin.Steps(guard.Client), Env: os.LookupEnv}, nil
-		},
-	})
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Cleanup(running.Stop)
-	return running
-}
 
 // No body may get a 5xx, and none may fail the instance's store.
 func FuzzBodies(f *testing.F) {
@@ -83,21 +32,13 @@ func FuzzBodies(f *testing.F) {
 	} {
 		for _, body := range bodies {
 			f.Add(uint8(route), body)
+			mutated(f, route, body)
 		}
 	}
-	running := offline(f)
-	handler := api.New(api.Options{Service: running, AdminToken: "token", Operations: api.Operations{Meter: new(metrics.Meter), Console: http.NotFoundHandler()}})
-	call := func(route, body string) *httptest.ResponseRecorder {
-		method, path, _ := strings.Cut(route, " ")
-		request, response := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
-		request.Header.Set("Authorization", "Bearer token")
-		handler.ServeHTTP(response, request)
-		return response
-	}
-	call("POST /v1/instances", `{"name": "shop"}`)
+	running := offline(f, new(store.Memory), io.Discard)
 	shop := running.Instances()[0]
 	f.Fuzz(func(t *testing.T, route uint8, body string) {
-		response := call(routes[int(route)%len(routes)], body)
+		response := running.call(admin, routes[int(route)%len(routes)], body)
 		if shop.Engine.Settle(t.Context()); shop.DB.Err() != nil {
 			t.Fatal(shop.DB.Err())
 		}

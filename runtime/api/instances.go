@@ -25,7 +25,7 @@ type Instance struct {
 	ProfileName string `json:"profile_name,omitempty" doc:"The linked number's name on WhatsApp."`
 	Status      string `json:"status" enum:"unpaired,pairing,connecting,connected,disconnected,logged_out,banned"`
 	Detail      string `json:"detail,omitempty" doc:"Why it has this status, and what to do."`
-	Node        string `json:"node,omitempty" doc:"In a cluster, the node that has it."`
+	Node        string `json:"node,omitempty" doc:"For the admin of a cluster, the node that has it."`
 	InFile      bool   `json:"in_file" doc:"It is declared in the flows file, and can be changed only there."`
 	Backlog     int    `json:"backlog" doc:"Events that wait for their flows."`
 	Queued      int    `json:"queued" doc:"Messages that wait to be sent."`
@@ -59,15 +59,17 @@ func (a *API) instanceRoutes() {
 	handle(a, route{id: "list-instances", pattern: "GET /v1/instances", summary: "List instances.", needs: canRead},
 		func(_ context.Context, c *caller, in *Paged) (*response[Page[Instance]], error) {
 			declared := sortedByName(*in, c.visible(), func(each *registry.Instance) string { return each.Name })
-			page := Page[Instance]{Items: make([]Instance, len(declared.Items)), Next: declared.Next}
-			for i, each := range declared.Items {
-				page.Items[i] = a.describeInstance(each)
+			page, places := Page[Instance]{Items: []Instance{}, Next: declared.Next}, map[string]int{}
+			for _, each := range declared.Items {
+				if _, here := a.service.Owner(each); here || !c.trip.fromPeer {
+					places[each.Name], page.Items = len(page.Items), append(page.Items, c.describeInstance(each))
+				}
 			}
 			others, _ := gather[Page[Instance]](c, c.otherNodes(""), peerPatience) // a node that is gone must not hide the rest
 			for _, other := range others {
-				for i, shown := range other.Items[:min(len(other.Items), len(page.Items))] {
-					if shown.Node != "" && shown.Name == page.Items[i].Name {
-						page.Items[i] = shown
+				for _, shown := range other.Items {
+					if at, listed := places[shown.Name]; listed {
+						page.Items[at] = shown
 					}
 				}
 			}
@@ -129,23 +131,25 @@ func (a *API) showInstance(c *caller, name string, err error) (*response[Instanc
 	if err != nil {
 		return nil, err
 	}
-	return respond(a.describeInstance(declared), nil)
+	return respond(c.describeInstance(declared), nil)
 }
 
-func (a *API) describeInstance(declared *registry.Instance) Instance {
+func (c *caller) describeInstance(declared *registry.Instance) Instance {
 	shown := Instance{ID: declared.ID, Name: declared.Name, Phone: declared.Settings.Phone, InFile: declared.InFile}
-	in, err := a.service.Instance(declared)
+	in, err := c.service.Instance(declared)
 	if err == nil {
-		err = a.service.Writable()
+		err = c.service.Writable()
 	}
 	if _, elsewhere := errors.AsType[service.Elsewhere](err); elsewhere {
-		err = fmt.Errorf("%w, which has not answered", err)
+		err = fmt.Errorf("%w, which is %w", err, service.ErrUnavailable)
 	}
 	if err != nil {
-		shown.Status, shown.Detail = whatsapp.StatusDisconnected, err.Error()
+		shown.Status, shown.Detail = whatsapp.StatusDisconnected, c.explain(err)
 		return shown
 	}
-	shown.Node = a.service.URL
+	if c.app == nil {
+		shown.Node = c.service.URL
+	}
 	state := in.Account.State()
 	if shown.Status, shown.Detail, shown.ProfileName = state.Status, state.Detail, state.Name; state.Phone != "" {
 		shown.Phone = state.Phone

@@ -54,7 +54,7 @@ func (a *API) relay(t *trip, node string, headers ...string) (*http.Response, er
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" || request.Method == http.MethodGet {
 		return nil, fmt.Errorf("the instance is %w, or this node cannot reach %s: %w", service.ErrMoving, node, err)
 	}
-	return nil, fmt.Errorf("the instance's node is %w, and may or may not have done this: %w", service.ErrUnavailable, err)
+	return nil, fmt.Errorf("%w: %w", errNoAnswer, err)
 }
 
 // giveUpIfGone ends a request to a node that has frozen, once its lease has ended and its instances have moved on.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -18,14 +19,22 @@ import (
 	"github.com/zapflow/zapflow/runtime/whatsapp"
 )
 
-var errBusy = errors.New("too many events wait for their flows; try again shortly")
+var (
+	errBusy     = errors.New("too many events wait for their flows; try again shortly")
+	errInternal = errors.New("the request failed; zapflow's log says why")
+	errNoAnswer = fmt.Errorf("the instance's node is %w, and may or may not have done this", service.ErrUnavailable)
+	errPartly   = fmt.Errorf("a node is %w, so only some of these may have been replayed", service.ErrUnavailable)
+)
 
-// statuses is what each known error means in HTTP.
+// statuses is what each known error means in HTTP, the more telling of two first.
 var statuses = []struct {
 	status int
 	errors []error
 }{
-	{http.StatusServiceUnavailable, []error{service.ErrUnavailable, whatsapp.ErrNotConnected, media.ErrOffline, media.ErrStorage, outbox.ErrOffline}},
+	{http.StatusServiceUnavailable, []error{
+		errPartly, errNoAnswer, service.ErrMoving, service.ErrDiskLow, service.ErrUnavailable,
+		whatsapp.ErrNotConnected, media.ErrOffline, media.ErrStorage, outbox.ErrOffline,
+	}},
 	{http.StatusNotFound, []error{registry.ErrNotFound, media.ErrNotFound, outbox.ErrNotFound, whatsapp.ErrNoSuchGroup}},
 	{http.StatusConflict, []error{registry.ErrExists, registry.ErrInFile, whatsapp.ErrPaired, engine.ErrNotFailed, outbox.ErrKeyReused, outbox.ErrNotEditable}},
 	{http.StatusGone, []error{media.ErrGone}},
@@ -35,7 +44,7 @@ var statuses = []struct {
 }
 
 // problem turns an error into a problem document.
-func (a *API) problem(err error) error {
+func (a *API) problem(c *caller, err error) error {
 	if _, ready := errors.AsType[huma.StatusError](err); ready {
 		return err
 	}
@@ -45,20 +54,39 @@ func (a *API) problem(err error) error {
 	if field, named := errors.AsType[*outbox.FieldError](err); named {
 		return invalid(field.Field, field.Problem)
 	}
-	for _, known := range statuses {
-		for _, candidate := range known.errors {
-			if !errors.Is(err, candidate) {
-				continue
-			}
-			problem := huma.NewError(known.status, err.Error())
-			if known.status == http.StatusServiceUnavailable || known.status == http.StatusTooManyRequests {
-				return huma.ErrorWithHeaders(problem, http.Header{"Retry-After": {"1"}})
-			}
-			return problem
+	status, _ := classify(err)
+	problem := huma.NewError(status, c.explain(err))
+	switch {
+	case status == http.StatusInternalServerError:
+		a.service.Log.Error("a request failed", "error", err)
+	case status > http.StatusInternalServerError && !errors.Is(err, context.Canceled):
+		if now := time.Now().Unix(); a.outageAt.Swap(now) != now {
+			a.service.Log.Warn("a request could not be served", "status", status, "error", err)
 		}
 	}
-	a.service.Log.Error("a request failed", "error", err)
-	return huma.Error500InternalServerError(err.Error())
+	if status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests {
+		return huma.ErrorWithHeaders(problem, http.Header{"Retry-After": {"1"}})
+	}
+	return problem
+}
+
+// classify finds an error's status, and the first of the known errors that is in its chain.
+func classify(err error) (status int, known error) {
+	for _, group := range statuses {
+		if at := slices.IndexFunc(group.errors, func(candidate error) bool { return errors.Is(err, candidate) }); at >= 0 {
+			return group.status, group.errors[at]
+		}
+	}
+	return http.StatusInternalServerError, errInternal
+}
+
+// explain gives an error's text. The cause of a fault on this side may name hosts, users and paths, so only the admin gets it.
+func (c *caller) explain(err error) string {
+	status, known := classify(err)
+	if status < http.StatusInternalServerError || c != nil && c.app == nil {
+		return err.Error()
+	}
+	return known.Error()
 }
 
 // invalid names the field of a request that is wrong. locate says which part of the request has it.

@@ -3,7 +3,6 @@
 package media
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -166,7 +165,10 @@ func (l *Library) keep(ctx context.Context, id string, content io.Reader) error 
 	source := &capped{Reader: content, left: MaxSize}
 	size, err := l.options.Blobs.Put(ctx, l.key(id), source)
 	if err != nil {
-		return cmp.Or(source.broken, fmt.Errorf("%w: %w", ErrStorage, err))
+		if source.broken != nil {
+			return source.broken
+		}
+		return l.storageFault(ctx, err)
 	}
 	var wanted bool
 	l.db.Update(func(tx *store.Tx) {
@@ -179,7 +181,33 @@ func (l *Library) keep(ctx context.Context, id string, content io.Reader) error 
 	if err := l.db.Barrier().Wait(); err != nil {
 		return err
 	}
-	return errors.Join(ErrNotFound, l.options.Blobs.Delete(ctx, l.key(id)))
+	if err := l.options.Blobs.Delete(ctx, l.key(id)); err != nil {
+		return errors.Join(ErrNotFound, l.storageFault(ctx, err))
+	}
+	return ErrNotFound
+}
+
+// storageFault leaves its cause in the log. That may name a host or a user, and the error ends up where apps can read it.
+func (l *Library) storageFault(ctx context.Context, cause error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", ErrStorage, ctx.Err())
+	}
+	l.options.Log.Warn(ErrStorage.Error(), "error", cause)
+	return ErrStorage
+}
+
+// blobReader passes the faults of a file that is already open through storageFault.
+type blobReader struct {
+	io.ReadSeekCloser
+	fault func(error) error
+}
+
+func (b blobReader) Read(buffer []byte) (int, error) {
+	n, err := b.ReadSeekCloser.Read(buffer)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = b.fault(err)
+	}
+	return n, err
 }
 
 // capped fails past a size, where io.LimitReader would cut the file short.
@@ -239,8 +267,9 @@ func (l *Library) Open(ctx context.Context, mediaOrMessageID string) (*File, err
 	if errors.Is(err, ErrNotFound) {
 		return nil, err
 	} else if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrStorage, err)
+		return nil, l.storageFault(ctx, err)
 	}
+	content = blobReader{content, func(err error) error { return l.storageFault(ctx, err) }}
 	return &File{ReadSeekCloser: content, ID: id, MimeType: r.MimeType, FileName: r.FileName, Size: r.Size}, nil
 }
 

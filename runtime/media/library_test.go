@@ -236,6 +236,9 @@ func TestAFaultOfTheStorageIsToldFromOneOfTheSource(t *testing.T) {
 		r.options.Blobs = failingBlobs{r.options.Blobs, func() error { return errors.New("connection refused") }}
 		_, ofStorage := r.Add(r.t.Context(), strings.NewReader("whole"), Info{})
 		_, ofSource := r.Add(r.t.Context(), iotest.ErrReader(io.ErrUnexpectedEOF), Info{})
+		if ofStorage.Error() != ErrStorage.Error() {
+			t.Fatalf("an app may be shown %q", ofStorage)
+		}
 		if !errors.Is(ofStorage, ErrStorage) || errors.Is(ofSource, ErrStorage) || !errors.Is(ofSource, io.ErrUnexpectedEOF) {
 			t.Fatalf("got %v, and %v", ofStorage, ofSource)
 		}

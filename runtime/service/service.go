@@ -129,7 +129,8 @@ func (s *Service) apply() {
 // ErrUnavailable is in the chain of an error that says that nothing can be stored for now.
 var ErrUnavailable = errors.New("unavailable")
 
-var errDiskLow = fmt.Errorf("%w: the disk is nearly full", ErrUnavailable)
+// ErrDiskLow is what Writable gives.
+var ErrDiskLow = fmt.Errorf("%w: the disk is nearly full", ErrUnavailable)
 
 // Instance returns a declared instance at work, or says why it is not.
 func (s *Service) Instance(declared *registry.Instance) (*instance.Instance, error) {
@@ -166,7 +167,7 @@ func (s *Service) Instances() (open []*instance.Instance) {
 // Writable says why nothing new may be taken on, or returns nil.
 func (s *Service) Writable() error {
 	if s.diskLow.Load() {
-		return errDiskLow
+		return ErrDiskLow
 	}
 	return nil
 }
