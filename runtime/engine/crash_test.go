@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/zapflow/zapflow/runtime/clock"
 	"github.com/zapflow/zapflow/runtime/engine"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
@@ -183,4 +184,35 @@ func TestCrashAtAnyCommitChangesNothing(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestARunOutlivesAnOutageOfTheCatalog(t *testing.T) {
+	r := newRig(t, `flows: [{name: f, on: message.received, steps: [wait: 1m, reply: old]}]`)
+	r.says(maria, "hi")
+	r.reload(`flows: []`)
+	r.restart()
+	r.unreadable = engine.ErrUnreadable
+	r.clock.Advance(time.Minute, func() {})
+	<-r.db.Failed()
+	r.unreadable = nil
+	r.restart()
+	r.pass(time.Minute)
+	r.expect("old")
+}
+
+func TestAClockThatJumpsLosesAndReordersNothing(t *testing.T) {
+	for _, jump := range []time.Duration{-48 * time.Hour, 48 * time.Hour} {
+		r := newRig(t, `flows:
+  - {name: count, on: message.received, steps: [set: {n: "${{ (state.n ?? 0) + 1 }}"}, reply: "${{ message.text }}${{ state.n }}"]}
+  - {name: later, on: message.received, if: message.text == "a", steps: [wait: 100h, reply: later]}`)
+		r.says(maria, "a")
+		r.append(r.message(maria, maria, "b"))
+		r.kill()
+		r.clock = clock.NewVirtual(r.clock.Now().Add(jump))
+		r.start()
+		r.says(maria, "c")
+		r.expect("a1", "b2", "c3")
+		r.pass(100*time.Hour - jump)
+		r.expect("later")
+	}
 }

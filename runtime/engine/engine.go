@@ -171,11 +171,17 @@ func (e *Engine) definition(hash string) (*flows.Config, error) {
 		return e.setup.Config, nil
 	}
 	config, err := e.Definition(hash)
+	if errors.Is(err, ErrUnreadable) {
+		e.DB.Fail(err) // so that the run is not failed for it, and goes on when the store works again
+	}
 	if err != nil {
 		return nil, noLongerLoads(err)
 	}
 	return config, nil
 }
+
+// ErrUnreadable, from Options.Definition, says that the fault is the store's and not the definition's.
+var ErrUnreadable = errors.New("a version of the flows cannot be read")
 
 func noLongerLoads(cause error) error {
 	return fmt.Errorf("the flow that this run started with no longer loads: %w", cause)

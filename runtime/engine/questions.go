@@ -163,7 +163,7 @@ func (e *Engine) takeAnswer(tx *store.Tx, entry journal.Entry) (j *job, handled 
 			continue
 		}
 		c := line[0]
-		if c.Unprompted && !c.Sent && entry.Seq.Time().Sub(c.AskedAt) > unseenAfter {
+		if c.Unprompted && !c.Sent && e.arrival(entry).Sub(c.AskedAt) > unseenAfter {
 			continue
 		}
 		if e.askerKeptOut(c) {

@@ -45,6 +45,8 @@ type rig struct {
 	key      string // env.KEY
 	config   *flows.Config
 	configs  map[string]*flows.Config
+	// unreadable is the error for any but the current config.
+	unreadable error
 
 	db      *store.DB
 	chats   *chats.Registry
@@ -95,7 +97,7 @@ func (r *rig) start() {
 	r.Engine = engine.New(engine.Options{
 		Instance: "shop", DB: r.db, Timers: r.timers, Chats: r.chats, Journal: r.journal,
 		Outbox: sends{r}, Webhooks: webhooks{}, Files: noFiles{}, Log: slog.New(slog.DiscardHandler),
-		Definition: func(hash string) (*flows.Config, error) { return r.configs[hash], nil },
+		Definition: func(hash string) (*flows.Config, error) { return r.configs[hash], r.unreadable },
 	})
 	r.configure()
 	r.Start()

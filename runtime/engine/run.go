@@ -151,8 +151,13 @@ func (r *run) begin() {
 func (r *run) hear(entry journal.Entry) {
 	if entry.Event.Message != nil || entry.Event.Type == sdk.CallReceived {
 		within := r.setup.Instance.ReplyWithin.Duration
-		r.Heard, r.Stale = entry.Seq, within > 0 && entry.Seq.Time().Sub(entry.Event.Time) > within
+		r.Heard, r.Stale = entry.Seq, within > 0 && r.arrival(entry).Sub(entry.Event.Time) > within
 	}
+}
+
+// arrival is when an event was stored. After a clock that ran ahead is put right, Seqs stay ahead of it.
+func (e *Engine) arrival(entry journal.Entry) time.Time {
+	return min(entry.Seq, store.SeqAt(e.DB.Clock.Now())).Time()
 }
 
 // see builds what expressions and steps are shown.

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -53,7 +54,7 @@ func (r *Registry) KeepDefinition(path string, config *flows.Config) error {
 func (r *Registry) Definition(hash string) (flows.Source, error) {
 	kept, err := ensure[definition](r.catalog, definitionsTable, hash, nil)
 	if kept == nil {
-		return flows.Source{}, errors.Join(err, refuse("definition", hash, ErrNotFound))
+		return flows.Source{}, cmp.Or(err, refuse("definition", hash, ErrNotFound))
 	}
 	kept.Source.Code = map[string][]byte{}
 	for plugin, key := range kept.Code {

@@ -1,9 +1,13 @@
 package service
 
 import (
+	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/runtime/engine"
+	"github.com/zapflow/zapflow/runtime/registry"
 )
 
 // definitions is the configurations that runs have asked for, compiled.
@@ -48,8 +52,10 @@ func (s *Service) definition(hash string) (*flows.Config, error) {
 		return config.(*flows.Config), nil
 	}
 	source, err := s.Registry.Definition(hash)
-	if err != nil {
+	if errors.Is(err, registry.ErrNotFound) {
 		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: %w", engine.ErrUnreadable, err)
 	}
 	language, _ := s.Language() // a mistake in .env is a reload's to report, and leaves its other lines readable
 	config := s.definitions.recall(source, s.definitions.noting(language))
