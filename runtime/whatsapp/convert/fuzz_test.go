@@ -40,6 +40,7 @@ func FuzzRead(f *testing.F) {
 		wire, _ := proto.Marshal(&message)
 		f.Add(wire)
 	}
+	generated(f)
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		var message waE2E.Message
 		if proto.Unmarshal(wire, &message) != nil {
