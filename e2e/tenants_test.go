@@ -174,7 +174,10 @@ func checkRoutes(t *testing.T, s *harness.Service, ours, theirs tenant) {
 	}
 
 	for _, list := range []string{"instances", "messages", "events", "runs", "webhooks", "deliveries", "groups", "contacts", "chats", "status", "activity"} {
-		shown := s.CallAs(ours.token, "GET /v1/"+list+"?limit=1000", nil).Want(http.StatusOK)
+		if list != "status" && list != "activity" {
+			list += "?limit=1000"
+		}
+		shown := s.CallAs(ours.token, "GET /v1/"+list, nil).Want(http.StatusOK)
 		for kind, value := range theirs.things {
 			if bytes.Contains(shown.Document, []byte(value)) {
 				t.Errorf("the list of %s shows the other tenant's %s", list, kind)
