@@ -18,7 +18,7 @@ for platform in "$@"; do
   mkdir -p "dist/$name"
   go build -trimpath -ldflags "-s -w -X main.release=$version" -o "dist/$name/" ./cmd/zapflow
   deploy/notices.sh >"dist/$name/NOTICES.txt"
-  git ls-files -z "${shipped[@]}" | tar --null -T - -cf - | tar -C "dist/$name" -xf - # no .env or data left in an example
+  git ls-files -z "${shipped[@]}" ':!deploy/*.go' | tar --null -T - -cf - | tar -C "dist/$name" -xf - # no .env or data left in an example
   tar -C dist -czf "dist/$name.tar.gz" "$name"
   rm -r "dist/$name"
 done
