@@ -11,8 +11,11 @@ import (
 	"time"
 )
 
-// requestGrace is how long the requests that are under way may take once the process is told to stop.
-const requestGrace = 2 * time.Second
+const (
+	// requestGrace is how long the requests that are under way may take once the process is told to stop.
+	requestGrace = 2 * time.Second
+	idleTimeout  = 2 * time.Minute
+)
 
 // listen opens a port, and names the flag that would choose another.
 func listen(address, flag string) (net.Listener, error) {
@@ -38,7 +41,7 @@ func listenOnLoopback(address, flag string) (net.Listener, error) {
 // serveHTTP serves until ctx ends.
 func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)

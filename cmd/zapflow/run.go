@@ -15,6 +15,7 @@ import (
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/plugins/builtin"
 	"github.com/zapflow/zapflow/runtime/api"
+	"github.com/zapflow/zapflow/runtime/api/express"
 	"github.com/zapflow/zapflow/runtime/delivery"
 	"github.com/zapflow/zapflow/runtime/egress"
 	"github.com/zapflow/zapflow/runtime/footprint"
@@ -169,7 +170,7 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 	}
 	go footprint.Keep(ctx, data.unmap)
 	handler := api.New(api.Options{Service: running, AdminToken: token, Version: zapflowVersion(), Operations: startOperations(ctx, running, meter, data, v)})
-	if err := serveHTTP(ctx, listener, handler, v.log); err != nil {
+	if err := serveHTTP(ctx, express.Before(listener, handler.EventRoute(), idleTimeout, requestGrace), handler, v.log); err != nil {
 		return fmt.Errorf("serving the API: %w", err)
 	}
 	if cause := context.Cause(ctx); errors.Is(cause, errTwin) {

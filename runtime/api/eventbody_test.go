@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 	"testing"
@@ -23,7 +24,9 @@ func TestQuickReadingOfAnEventAgreesWithItsSchema(t *testing.T) {
 			event[key] = rapid.SampledFrom(choices[key].([]any)).Draw(t, key)
 		}
 		body, _ := json.Marshal(event)
-		got, err := reader.read(body)
+		lent := bytes.Clone(body)
+		got, err := reader.read(lent)
+		clear(lent) // as the next request of its connection would
 		want, wantErr := reader.readBySchema(body)
 		if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(err, wantErr) {
 			t.Fatalf("%s gave %+v, %v; want %+v, %v", body, got, err, want, wantErr)

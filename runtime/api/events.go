@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/runtime/api/express"
 	"github.com/zapflow/zapflow/runtime/engine"
 	"github.com/zapflow/zapflow/runtime/instance"
 	"github.com/zapflow/zapflow/runtime/journal"
@@ -86,6 +88,23 @@ func (c *caller) show(event *sdk.Event) *sdk.Event {
 	hidden := *event
 	hidden.Data = nil
 	return &hidden
+}
+
+// EventRoute is POST /v1/events for package express. In a cluster, where a call may be another node's, it takes none.
+func (a *API) EventRoute() express.Route {
+	reader := newEventReader(a.routes.OpenAPI().Components.Schemas)
+	return express.Route{Path: "/v1/events", Status: http.StatusAccepted, Try: func(ctx context.Context, header http.Header, body []byte) []byte {
+		c := a.identify(header.Get("Authorization"))
+		if c == nil || !c.can(canEvents) || a.service.Members != nil {
+			return nil
+		}
+		accepted, err := reader.postEvent(ctx, c, &struct{ Body eventBody }{eventBody{body}})
+		if err != nil {
+			return nil
+		}
+		answer, _ := json.Marshal(&accepted.Body)
+		return append(answer, '\n')
+	}}
 }
 
 func (r eventReader) postEvent(ctx context.Context, c *caller, in *struct{ Body eventBody }) (*response[acceptedEvent], error) {
