@@ -59,6 +59,20 @@ func TestWritesThatFailAreNotAcknowledgedAndTheServiceRecovers(t *testing.T) {
 	checkOutage(t, s, receiver, limitFiles(1), limitFiles(unix.RLIM_INFINITY))
 }
 
+func TestSyncsThatFailAreNotAcknowledgedAndTheServiceRecovers(t *testing.T) {
+	t.Parallel()
+	strace, receiver := harness.Program(t, "strace"), harness.NewReceiver(t)
+	s := harness.Paired(t, echoFlows(receiver))
+	var tracer *harness.Process
+	checkOutage(t, s, receiver, func() {
+		tracer = harness.Start(t, s.Dir, nil, strace, "-f", "-o", os.DevNull, "-p", fmt.Sprint(s.PID()),
+			"-e", "trace=fsync,fdatasync", "-e", "inject=fsync,fdatasync:error=EIO")
+		if tracer.Await("(attached|not permitted)") != "attached" {
+			t.Skip("SKIPPED: this user may not trace a process")
+		}
+	}, func() { tracer.Stop() })
+}
+
 func TestFullDiskIsWaitedOut(t *testing.T) {
 	t.Parallel()
 	receiver := harness.NewReceiver(t)

@@ -71,7 +71,7 @@ func (l *logFile) startRound() error {
 }
 
 func (l *logFile) append(entries []entry) error {
-	frame := append(l.frame[:0], make([]byte, frameHeader)...)
+	frame := slices.Grow(l.frame[:0], frameHeader)[:frameHeader]
 	for _, e := range entries {
 		frame = binary.BigEndian.AppendUint64(frame, e.number)
 		frame = binary.BigEndian.AppendUint32(frame, uint32(len(e.partition)))
