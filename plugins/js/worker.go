@@ -31,7 +31,7 @@ type script struct {
 // Load is the worker.Loader of scripts.
 func Load(setup worker.Setup, code []byte) (serve func(*worker.Line), err error) {
 	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(200)
+	debug.SetGCPercent(300) // nearly all that a run allocates is garbage at its end
 	s := &script{steps: setup.Steps}
 	if len(code) > 0 {
 		s.program, err = compile(code)

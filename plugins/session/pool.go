@@ -185,7 +185,7 @@ func (p *Pool) vacancy(grow bool) *seat {
 		s := p.idle[last]
 		p.idle = p.idle[:last]
 		return s
-	case !grow && p.seats-len(p.lent) > runtime.GOMAXPROCS(0):
+	case !grow && p.seats-len(p.lent) >= runtime.GOMAXPROCS(0):
 		return nil
 	case p.seats < MaxProcesses:
 		p.seats++
