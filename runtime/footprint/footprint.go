@@ -18,7 +18,7 @@ const (
 	over = 2 * time.Second
 	// floodHeap is how far a small heap may then grow between collections. With Go's default, a heap of 5 MB is
 	// collected a hundred times a second.
-	floodHeap = 60 << 20
+	floodHeap = 52 << 20
 )
 
 // Keep works until ctx ends. Call it once the service has started. unmapStore lets go of the store's mapped pages.

@@ -4,17 +4,24 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
 // MappedBytes is how much of the resident memory is pages of files.
 func MappedBytes() int {
+	var line [128]byte
+	count, _ := statm().ReadAt(line[:], 0)
 	var size, resident, shared int
-	statm, _ := os.ReadFile("/proc/self/statm")
-	_, _ = fmt.Sscan(string(statm), &size, &resident, &shared)
+	_, _ = fmt.Sscan(string(line[:count]), &size, &resident, &shared)
 	return shared * os.Getpagesize()
 }
+
+var statm = sync.OnceValue(func() *os.File {
+	file, _ := os.Open("/proc/self/statm") // without it, nothing seems mapped
+	return file
+})
 
 // unmapProgram lets go of the pages of the binary, most of which only the start, or work that is over, has touched. Those that are needed
 // come back from the system's cache.

@@ -9,8 +9,8 @@ import (
 // The pages that bbolt has read stay mapped, and count as the process's memory for good. Letting go of them costs
 // little, since the system keeps them cached.
 const (
-	mostMapped   = 48 << 20 // with those of the program
-	rowsPerCheck = 128
+	mostMapped   = 44 << 20 // with those of the program
+	rowsPerCheck = 16       // the system may map a megabyte around each
 )
 
 // Unmap lets go of all mapped pages.
