@@ -42,41 +42,53 @@ func BenchmarkTakeover(b *testing.B) {
 	}
 }
 
-// BenchmarkIdle watches the database under three nodes, with no instance and with connected ones to which nobody writes.
-func BenchmarkIdle(b *testing.B) {
-	const watch = 30 * time.Second
-	for _, instances := range []int{0, 150} {
-		b.Run(fmt.Sprint(instances, "-instances"), func(b *testing.B) {
-			c := harness.NewCluster(b, 3, "{}")
-			c.Start()
-			for i := range instances {
-				node, name := c.Nodes[i%len(c.Nodes)], fmt.Sprint("n", i)
-				node.Call("POST /v1/instances", map[string]any{"name": name}).Want(http.StatusCreated)
-				node.Pair(name, strconv.Itoa(5511900100000+i))
-			}
-			conn, err := pgx.Connect(b.Context(), c.Postgres.URL)
-			harness.Must(b, err)
-			defer conn.Close(b.Context())
-			sample := func() (transactions, wal, size float64, cpu time.Duration) {
-				harness.Must(b, conn.QueryRow(b.Context(), `
-					SELECT xact_commit, pg_current_wal_lsn() - '0/0', pg_total_relation_size('zapflow_rows')
-					FROM pg_stat_database WHERE datname = current_database()`).Scan(&transactions, &wal, &size))
-				return transactions, wal, size, familyCPU(c.Postgres.PID())
-			}
-			time.Sleep(watch / 2) // for pairing's last writes, and their statistics
-			for b.Loop() {
-				transactions, wal, _, cpu := sample()
-				time.Sleep(watch)
-				transactionsAfter, walAfter, size, cpuAfter := sample()
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric((transactionsAfter-transactions)/watch.Seconds(), "transactions/s")
-				b.ReportMetric((walAfter-wal)/watch.Seconds(), "WAL-bytes/s")
-				b.ReportMetric(100*float64(cpuAfter-cpu)/float64(watch), "%CPU")
-				b.ReportMetric(size/(1<<20), "rows-MB")
-				b.ReportMetric(rig.UsageOf(c.Nodes[0].PID()).MB, "node-MB")
-			}
-		})
+// BenchmarkLoad watches the database under three nodes: with no instance, with idle ones, and with messages that are
+// spread over them all, so that few share a commit.
+func BenchmarkLoad(b *testing.B) {
+	const watch, instances = 30 * time.Second, 150
+	sink := rig.NewSink(b, 0)
+	c := harness.NewCluster(b, 3, fmt.Sprintf("webhooks: {sink: {url: %q}}", sink.URL))
+	c.Start()
+	conn, err := pgx.Connect(b.Context(), c.Postgres.URL)
+	harness.Must(b, err)
+	defer conn.Close(b.Context())
+	sample := func() (transactions, wal, size float64, cpu time.Duration) {
+		harness.Must(b, conn.QueryRow(b.Context(), `
+			SELECT xact_commit, pg_current_wal_lsn() - '0/0', pg_total_relation_size('zapflow_rows')
+			FROM pg_stat_database WHERE datname = current_database()`).Scan(&transactions, &wal, &size))
+		return transactions, wal, size, familyCPU(c.Postgres.PID())
 	}
+	measure := func(name string, during func()) {
+		time.Sleep(watch / 2) // for the last writes, and their statistics
+		transactions, wal, _, cpu := sample()
+		during()
+		transactionsAfter, walAfter, size, cpuAfter := sample()
+		b.ReportMetric((transactionsAfter-transactions)/watch.Seconds(), name+"-transactions/s")
+		b.ReportMetric((walAfter-wal)/1000/watch.Seconds(), name+"-WAL-kB/s")
+		b.ReportMetric(100*float64(cpuAfter-cpu)/float64(watch), name+"-%CPU")
+		b.ReportMetric(size/(1<<20), name+"-rows-MB")
+		b.ReportMetric(rig.UsageOf(c.Nodes[0].PID()).MB, name+"-node-MB")
+	}
+	measure("empty", func() { time.Sleep(watch) })
+
+	account := func(i int) string { return strconv.Itoa(5511900100000 + i%instances) }
+	for i := range instances {
+		node, name := c.Nodes[i%len(c.Nodes)], fmt.Sprint("n", i)
+		node.Call("POST /v1/instances", map[string]any{"name": name}).Want(http.StatusCreated)
+		node.Pair(name, account(i))
+	}
+	write := func(n int) error {
+		_, err := c.Sim.Send(b.Context(), rig.Text(account(n), n, 1))
+		return err
+	}
+	greetings := rig.Span{To: instances}
+	sink.Latencies(greetings, write)
+	measure("idle", func() { time.Sleep(watch) })
+	measure("busy", func() {
+		latencies := sink.Latencies(greetings.Next(rig.Pace*int(watch.Seconds())), write)
+		b.ReportMetric(rig.Millis(rig.Percentile(latencies, 0.99)), "busy-p99-ms")
+	})
+	b.ReportMetric(0, "ns/op")
 }
 
 // familyCPU is the CPU time of a process and its living children.
