@@ -19,6 +19,7 @@ import (
 
 	"github.com/zapflow/zapflow/bench/rig"
 	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/plugins/session"
 	"github.com/zapflow/zapflow/runtime/simulator/simclient"
 )
 
@@ -106,8 +107,9 @@ func TestSoak(t *testing.T) {
 	}
 	late := s.usage()
 	t.Logf("%d messages, %d kills; after 2 calm rounds %+v, after %d %+v", s.total, *kills, early, calmRounds, late)
-	// Pooled connections come and go with the busiest moment, and each is a descriptor.
-	if late.goroutines > early.goroutines+20 || late.descriptors > early.descriptors+2*chats || late.mb > early.mb*1.5+20 {
+	// Pooled connections and plugin processes come and go with the busiest moment. A process has two goroutines.
+	if late.goroutines > early.goroutines+2*session.MaxProcesses+10 || late.descriptors > early.descriptors+2*chats ||
+		!*race && late.mb > early.mb*1.5+20 { // the race detector's own memory grows
 		t.Error("the service's use of the machine is not flat")
 	}
 	s.check()
@@ -183,10 +185,14 @@ type usage struct {
 
 func (s *soak) usage() usage {
 	metrics := s.Call("GET /metrics", nil).Want(http.StatusOK).Document
-	goroutines, _ := strconv.Atoi(string(regexp.MustCompile(`(?m)^zapflow_go_goroutines (\d+)`).FindSubmatch(metrics)[1]))
+	metric := func(name string) float64 {
+		value, err := strconv.ParseFloat(string(regexp.MustCompile(`(?m)^zapflow_` + name + ` (\S+)`).FindSubmatch(metrics)[1]), 64)
+		harness.Must(s.t, err)
+		return value
+	}
 	descriptors, err := os.ReadDir(fmt.Sprint("/proc/", s.PID(), "/fd"))
 	harness.Must(s.t, err)
-	return usage{goroutines, len(descriptors), rig.UsageOf(s.PID()).MB}
+	return usage{int(metric("go_goroutines")), len(descriptors), metric("process_resident_memory_bytes") / (1 << 20)}
 }
 
 // raceBinary needs a C compiler. Without one the soak still runs, on the ordinary build.
@@ -195,8 +201,8 @@ func raceBinary(t *testing.T) string {
 		t.Log("SKIPPED: the race detector, since gcc is not installed")
 		return harness.Binary(t)
 	}
-	// openai-go, which the soak does not call, takes minutes to optimise and instrument.
-	binary, err := harness.Build("zapflow-race", "./cmd/zapflow", "-race", "-gcflags=github.com/openai/...=-N -l -race=false")
+	// openai-go, which the soak does not call, takes minutes to optimise.
+	binary, err := harness.Build("zapflow-race", "./cmd/zapflow", "-race", "-gcflags=github.com/openai/...=-N -l")
 	harness.Must(t, err)
 	return binary
 }
