@@ -140,6 +140,8 @@ func (s *soak) round(count, left int) {
 	}
 	switch s.edits++; s.random.IntN(5) {
 	case 0:
+		// Three logins that are cut short, with no calm minute between them, rightly earn a pause of five minutes.
+		s.AwaitStatus("shop", "connected")
 		s.Sim.Cause(simclient.Fault{Kind: simclient.Drop})
 	case 1:
 		s.Sim.Cause(simclient.Fault{Kind: simclient.DropOnSend})
