@@ -25,7 +25,7 @@ func TestDataComesOnlyFromTheScriptsFolderAndItsPackages(t *testing.T) {
 	} {
 		write(name, `"content"`)
 	}
-	write("app/shared.js", `export default "content"`)
+	write("app/common.js", `export default "content"`)
 	for link, target := range map[string]string{"linked": "app", "app/own/link.json": "app/a.json", "app/node_modules/p": "app/node_modules/.pnpm/p"} {
 		if err := os.Symlink(filepath.Join(root, target), filepath.Join(root, link)); err != nil {
 			t.Fatal(err)
@@ -33,9 +33,9 @@ func TestDataComesOnlyFromTheScriptsFolderAndItsPackages(t *testing.T) {
 	}
 	outside := fmt.Sprintf("%q", filepath.Join(root, "app/a.json"))
 	for source, allowed := range map[string]bool{
-		`"./a.json"`: true, `"./more/a.txt"`: true, `"p/a.json"`: true, `"../shared.js"`: true,
+		`"./a.json"`: true, `"./more/a.txt"`: true, `"p/a.json"`: true, `"../common.js"`: true,
 		`"../a.json"`: false, `"../a.txt"`: false, `"../own2/a.json"`: false, outside: false, `"./link.json"`: false, `"./.keys/a.json"`: false,
-		`"../../other/node_modules/p/a.json"`: false, `"../shared.js" with {type: "text"}`: false,
+		`"../../other/node_modules/p/a.json"`: false, `"../common.js" with {type: "text"}`: false,
 	} {
 		write("app/own/p.js", "import a from "+source+"\nexport default () => a")
 		for _, script := range []string{"app/own/p.js", "linked/own/p.js"} {
