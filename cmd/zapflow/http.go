@@ -13,8 +13,9 @@ import (
 
 const (
 	// requestGrace is how long the requests that are under way may take once the process is told to stop.
-	requestGrace = 2 * time.Second
-	idleTimeout  = 2 * time.Minute
+	requestGrace  = 2 * time.Second
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
 )
 
 // listen opens a port, and names the flag that would choose another.
@@ -41,7 +42,7 @@ func listenOnLoopback(address, flag string) (net.Listener, error) {
 // serveHTTP serves until ctx ends.
 func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10,
+		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)

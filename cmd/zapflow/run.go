@@ -170,7 +170,8 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 	}
 	go footprint.Keep(ctx, data.unmap)
 	handler := api.New(api.Options{Service: running, AdminToken: token, Version: zapflowVersion(), Operations: startOperations(ctx, running, meter, data, v)})
-	if err := serveHTTP(ctx, express.Before(listener, handler.EventRoute(), idleTimeout, requestGrace), handler, v.log); err != nil {
+	listener = express.Before(listener, handler.EventRoute(), express.Timeouts{First: headerTimeout, Idle: idleTimeout, Grace: requestGrace})
+	if err := serveHTTP(ctx, listener, handler, v.log); err != nil {
 		return fmt.Errorf("serving the API: %w", err)
 	}
 	if cause := context.Cause(ctx); errors.Is(cause, errTwin) {

@@ -93,7 +93,7 @@ func (c *caller) show(event *sdk.Event) *sdk.Event {
 // EventRoute is POST /v1/events for package express. In a cluster, where a call may be another node's, it takes none.
 func (a *API) EventRoute() express.Route {
 	reader := newEventReader(a.routes.OpenAPI().Components.Schemas)
-	return express.Route{Path: "/v1/events", Status: http.StatusAccepted, Try: func(ctx context.Context, header http.Header, body []byte) []byte {
+	return express.Route{Path: "/v1/events", Status: http.StatusAccepted, BodyTimeout: bodyTimeout, Try: func(ctx context.Context, header http.Header, body []byte) []byte {
 		c := a.identify(header.Get("Authorization"))
 		if c == nil || !c.can(canEvents) || a.service.Members != nil {
 			return nil

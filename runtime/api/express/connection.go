@@ -19,6 +19,7 @@ const largest = 8 << 10
 // connection is one that has brought only plain requests so far.
 type connection struct {
 	*listener
+	conn     net.Conn
 	in       *bufio.Reader
 	line     []byte // how the route's requests begin
 	head     bytes.Reader
@@ -27,16 +28,13 @@ type connection struct {
 
 func (l *listener) serve(conn *net.TCPConn) {
 	c := &connection{
-		listener: l, in: bufio.NewReaderSize(conn, largest), headText: bufio.NewReaderSize(nil, 1024),
+		listener: l, conn: conn, in: bufio.NewReaderSize(conn, largest), headText: bufio.NewReaderSize(nil, 1024),
 		line: fmt.Appendf(nil, "POST %s HTTP/1.1\r\n", l.route.Path),
 	}
 	stop := context.AfterFunc(l.life, func() { _ = conn.SetReadDeadline(time.Unix(1, 0)) })
 	defer stop()
 	response := fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nContent-Type: application/json\r\nDate: ", l.route.Status, http.StatusText(l.route.Status))
-	for start := len(response); ; {
-		if conn.SetDeadline(time.Now().Add(l.idle)) != nil || l.life.Err() != nil {
-			break
-		}
+	for start, patience := len(response), l.timeouts.First; c.allow(patience); patience = l.timeouts.Idle {
 		body, err := c.answer()
 		if err != nil {
 			break
@@ -48,13 +46,20 @@ func (l *listener) serve(conn *net.TCPConn) {
 			}
 			break
 		}
-		response = append(time.Now().UTC().AppendFormat(response[:start], http.TimeFormat), "\r\nContent-Length: "...)
+		now := time.Now()
+		_ = conn.SetWriteDeadline(now.Add(l.timeouts.Idle)) // if it fails, so does the write
+		response = append(now.UTC().AppendFormat(response[:start], http.TimeFormat), "\r\nContent-Length: "...)
 		response = append(append(strconv.AppendInt(response, int64(len(body)), 10), "\r\n\r\n"...), body...)
 		if _, err := conn.Write(response); err != nil {
 			break
 		}
 	}
 	conn.Close()
+}
+
+// allow sets how long the client may take, and reports whether the connection is still wanted.
+func (c *connection) allow(patience time.Duration) bool {
+	return c.conn.SetReadDeadline(time.Now().Add(patience)) == nil && c.life.Err() == nil
 }
 
 // answer waits for a request. It reads past it only when it returns the body of a response.
@@ -68,7 +73,11 @@ func (c *connection) answer() (body []byte, err error) {
 	if request == nil {
 		return nil, nil
 	}
-	whole, err := c.in.Peek(size + int(request.ContentLength))
+	total := size + int(request.ContentLength)
+	if total > len(arrived) && !c.allow(c.route.BodyTimeout) {
+		return nil, net.ErrClosed
+	}
+	whole, err := c.in.Peek(total)
 	if err != nil {
 		return nil, err
 	}

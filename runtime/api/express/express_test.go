@@ -24,7 +24,7 @@ func serve(t *testing.T, try func(context.Context, http.Header, []byte) []byte) 
 		t.Fatal(err)
 	}
 	if try != nil {
-		listener = Before(listener, Route{Path: "/echo", Status: http.StatusAccepted, Try: try}, time.Hour, time.Hour)
+		listener = Before(listener, Route{Path: "/echo", Status: http.StatusAccepted, BodyTimeout: time.Hour, Try: try}, Timeouts{time.Hour, time.Hour, time.Hour})
 	}
 	server := &http.Server{ErrorLog: log.New(io.Discard, "", 0), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -132,5 +132,32 @@ func TestClosingEndsIdleConnectionsAndLetsAnAnswerOut(t *testing.T) {
 	idle, _ := io.ReadAll(conns[0])
 	if busy, _ := io.ReadAll(conns[1]); len(idle) > 0 || !strings.HasSuffix(string(busy), "\r\n\r\nlate") {
 		t.Errorf("the idle one got %q, and the busy one %q", idle, busy)
+	}
+}
+
+func TestASilentClientIsHungUpOn(t *testing.T) {
+	const soon, never = time.Millisecond, time.Hour
+	for name, c := range map[string]struct {
+		says        string
+		first, body time.Duration
+	}{
+		"before its first request": {"", soon, never},
+		"in its body":              {strings.TrimSuffix(post(line, host, "ab"), "b"), never, soon},
+	} {
+		inner, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer Before(inner, Route{Path: "/echo", BodyTimeout: c.body}, Timeouts{First: c.first, Idle: never}).Close()
+		conn, err := net.Dial("tcp", inner.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		_, _ = io.WriteString(conn, c.says)
+		_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+		if answer, err := io.ReadAll(conn); err != nil || len(answer) > 0 {
+			t.Errorf("%s: got %q, %v", name, answer, err)
+		}
 	}
 }

@@ -15,20 +15,25 @@ import (
 
 // Route is a POST that takes JSON and gives JSON.
 type Route struct {
-	Path   string
-	Status int
+	Path        string
+	Status      int
+	BodyTimeout time.Duration
 	// Try returns the body of the response, or nil to leave the request to the server. It must not keep its own body.
 	Try func(ctx context.Context, header http.Header, body []byte) []byte
 }
 
+// Timeouts are those of the server: for a connection's first request, between two, and for the answers that are under
+// way when the listener is closed.
+type Timeouts struct{ First, Idle, Grace time.Duration }
+
 type listener struct {
 	net.Listener
-	route       Route
-	idle, grace time.Duration
-	passed      chan accepted
-	life        context.Context
-	end         context.CancelFunc
-	working     sync.WaitGroup
+	route    Route
+	timeouts Timeouts
+	passed   chan accepted
+	life     context.Context
+	end      context.CancelFunc
+	working  sync.WaitGroup
 }
 
 type accepted struct {
@@ -36,10 +41,9 @@ type accepted struct {
 	err  error
 }
 
-// Before returns the listener for a server to use. It closes a connection that has been idle for that long, and when
-// it is closed itself, gives the answers that are under way a time of grace.
-func Before(inner net.Listener, route Route, idle, grace time.Duration) net.Listener {
-	l := &listener{Listener: inner, route: route, idle: idle, grace: grace, passed: make(chan accepted)}
+// Before returns the listener for a server to use.
+func Before(inner net.Listener, route Route, timeouts Timeouts) net.Listener {
+	l := &listener{Listener: inner, route: route, timeouts: timeouts, passed: make(chan accepted)}
 	l.life, l.end = context.WithCancel(context.Background())
 	l.working.Go(func() {
 		for l.life.Err() == nil {
@@ -80,7 +84,7 @@ func (l *listener) Close() error {
 	}()
 	select {
 	case <-done:
-	case <-time.After(l.grace):
+	case <-time.After(l.timeouts.Grace):
 	}
 	return err
 }
