@@ -24,3 +24,6 @@ TEXT
     [ -d "$file" ] || cat "$file"
   done
 done
+
+printf '\n\n======== preact %s, in the console ========\n\n' "$(sed -n 's/.*"preact": "\(.*\)".*/\1/p' package.json)"
+cat runtime/doors/console/static/third_party/preact/LICENSE

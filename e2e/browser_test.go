@@ -102,6 +102,32 @@ func (b browser) visit(page string) {
 	b.await("h1", page)
 }
 
+// gone waits until nothing of a selector has a text.
+func (b browser) gone(selector, text string) {
+	b.t.Helper()
+	harness.Eventually(b.t, fmt.Sprintf("%s with %q to go", selector, text), func() bool { return !b.has(selector, text) })
+}
+
+// value is what a field holds.
+func (b browser) value(selector string) string {
+	b.t.Helper()
+	b.await(selector, "")
+	return evaluate[string](b, finding+".value", selector, "")
+}
+
+// choose picks an option of a select by its value.
+func (b browser) choose(selector, value string) {
+	b.t.Helper()
+	b.await(selector+":has([value='"+value+"'])", "")
+	evaluate[bool](b, `(e => (e.value = %q, e.dispatchEvent(new Event("change"))))(`+finding+")", value, selector, "")
+}
+
+// open goes to an address of the console, such as #/runs, without loading the page again.
+func (b browser) open(hash string) {
+	b.t.Helper()
+	evaluate[string](b, "location.hash = %q", hash)
+}
+
 func (b browser) signIn(url, token string) {
 	b.t.Helper()
 	b.do(chromedp.Navigate(url))
@@ -115,15 +141,20 @@ func (b browser) look(name string) {
 	if b.has(".problem *", "") {
 		b.t.Errorf("%s: %s", name, evaluate[string](b, `document.querySelector(".problem *").innerText`))
 	}
-	b.shoot(name)
+	b.shootLightAndDark(name)
 	b.do(chromedp.EmulateViewport(390, 800))
 	if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > 390 {
 		b.t.Errorf("%s is %d wide on a screen of 390", name, width)
 	}
-	evaluate[string](b, `document.documentElement.dataset.theme = "dark"`)
-	b.shoot(name + "-narrow")
-	evaluate[string](b, `document.documentElement.dataset.theme = "light"`)
+	b.shootLightAndDark(name + "-narrow")
 	b.do(chromedp.EmulateViewport(1280, 800))
+}
+
+func (b browser) shootLightAndDark(name string) {
+	evaluate[string](b, `document.documentElement.dataset.theme = "dark"`)
+	b.shoot(name + "-dark")
+	evaluate[string](b, `document.documentElement.dataset.theme = "light"`)
+	b.shoot(name)
 }
 
 func (b browser) shoot(name string) {

@@ -59,11 +59,3 @@ declare namespace Api {
   interface RecentChat extends ChatState { last: Event }
   interface Queued { id: string; instance: string; chat: Chat; type: string; text?: string; origin?: string; batch?: string; created_at: string }
 }
-
-/** What an element may hold. A string is always text. */
-type Content = Node | string | number | false | null | undefined | Content[]
-
-/** What a page is given. signal ends when the page is left. */
-interface PageContext { id: string; query: URLSearchParams; status: Api.Status; signal: AbortSignal }
-
-interface JSON { rawJSON(text: string): object }

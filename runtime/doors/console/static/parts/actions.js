@@ -1,18 +1,22 @@
 // Buttons, dialogs and the messages that say what came of them.
 
-import {h, redraw} from "../lib/dom.js"
+import {explain} from "../lib/errors.js"
+import {t} from "../lib/i18n.js"
 import {nudge} from "../lib/live.js"
+import {h, render, useState} from "../lib/preact.js"
 import {notice} from "./basics.js"
 
-/** @param {unknown} error */
-export const explain = error => (error instanceof Error ? error.message : String(error))
+const toasts = document.body.appendChild(document.createElement("div"))
+let toastTimer = 0
+
+const dismiss = () => render(null, toasts)
+addEventListener("signout", dismiss)
 
 /** @param {string} text @param {"bad" | ""} [tone] */
-function toast(text, tone = "") {
-  document.querySelector(".toast")?.remove()
-  const shown = document.body.appendChild(h("div", {class: `toast ${tone}`, role: tone ? "alert" : "status"}, text))
-  addEventListener("hashchange", () => shown.remove(), {once: true})
-  setTimeout(() => shown.remove(), tone ? 8000 : 3500)
+export function toast(text, tone = "") {
+  render(h("div", {class: `toast ${tone}`, role: tone ? "alert" : "status", onClick: dismiss}, text), toasts)
+  clearTimeout(toastTimer)
+  toastTimer = setTimeout(dismiss, tone ? 12_000 : 7000)
 }
 
 /** Does something, and shows its error, or the text that it returns. @param {() => unknown} action */
@@ -26,45 +30,62 @@ export async function attempt(action) {
   nudge()
 }
 
-/** A button that takes no second click while its action is under way. @param {Content} label @param {() => unknown} action */
-export function button(label, action, kind = "") {
-  const control = h("button", {type: "button", class: kind, async onclick() {
-    if (control.ariaDisabled) return
-    control.ariaDisabled = "true" // not disabled, which would drop the focus
+/** A button that takes no second click while its action is under way. @param {Props<"button"> & {action: () => unknown}} props */
+export function Button({action, ...props}) {
+  const [busy, setBusy] = useState(false)
+  // Not disabled, which would drop the focus.
+  return h("button", {type: "button", ...props, "aria-disabled": busy || undefined, async onClick() {
+    if (busy) return
+    setBusy(true)
     await attempt(action)
-    control.ariaDisabled = null
-  }}, label)
-  return control
+    setBusy(false)
+  }})
 }
 
-/** @param {string} title @param {Content[]} content */
-export function openDialog(title, ...content) {
-  /** @type {HTMLDialogElement} */
-  const dialog = h("dialog", {"aria-label": title, onclose: () => dialog.remove()}, h("h2", "", title), content)
-  addEventListener("hashchange", () => dialog.close(), {once: true})
+/** @param {Content} label @param {() => unknown} action as for attempt */
+export const button = (label, action, kind = "") => h(Button, {action, class: kind}, label)
+
+/** Opens a dialog, which closes with its page and at a sign-out. @param {string} title @param {(close: () => void) => Content} draw */
+export function openDialog(title, draw, kind = "") {
+  const dialog = Object.assign(document.createElement("dialog"), {ariaLabel: title, className: kind})
+  const open = new AbortController()
+  function close() {
+    open.abort()
+    dialog.close()
+    render(null, dialog)
+    dialog.remove()
+  }
+  for (const type of ["hashchange", "signout"]) addEventListener(type, close, {signal: open.signal})
+  dialog.addEventListener("close", close, {signal: open.signal})
+  render([h("h2", "", title), draw(close)], dialog)
   document.body.appendChild(dialog).showModal()
-  return dialog
 }
+
+/** @typedef {{title: string, content: Content, verb: string, danger?: boolean}} Question */
+/** @typedef {(values: Record<string, string>) => unknown} Submit */
 
 /**
- * Opens a form, which stays open and shows the error if submit fails.
- * @param {{title: string, content: Content, verb: string, danger?: boolean}} form
- * @param {(values: Record<string, string>) => Promise<unknown>} submit
+ * Opens a form, which stays open and shows the error if submit fails. A text that submit returns is shown afterwards.
+ * Its inputs take defaultValue, since a value would be put back at each draw.
+ * @param {Question} question @param {Submit} submit
  */
-export function ask({title, content, verb, danger}, submit) {
-  const problem = h("div")
-  const confirm = h("button", danger ? "primary danger" : "primary", verb)
-  const form = h("form", {async onsubmit(/** @type {SubmitEvent} */ event) {
+export const ask = (question, submit) => openDialog(question.title, close => h(Form, {...question, submit, close}))
+
+/** @param {Question & {submit: Submit, close: () => void}} props */
+function Form({content, verb, danger, submit, close}) {
+  const [{busy, problem}, setState] = useState({busy: false, problem: ""})
+  return h("form", {async onSubmit(event) {
     event.preventDefault()
-    confirm.disabled = true
+    if (busy) return
+    const values = Object.fromEntries([...new FormData(event.currentTarget)].map(([name, value]) => [name, String(value)]))
+    setState({busy: true, problem: ""})
     try {
-      const outcome = await submit(Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value)])))
-      dialog.close()
+      const outcome = await submit(values)
+      close()
       attempt(() => outcome)
     } catch (error) {
-      redraw(problem, notice("bad", explain(error)))
+      setState({busy: false, problem: explain(error)})
     }
-    confirm.disabled = false
-  }}, content, problem, h("div", "actions", button("Cancel", () => dialog.close()), confirm))
-  const dialog = openDialog(title, form)
+  }}, content, problem && notice("bad", problem),
+  h("div", "actions", button(t("Cancel"), close), h("button", {class: danger ? "primary danger" : "primary", "aria-disabled": busy || undefined}, verb)))
 }

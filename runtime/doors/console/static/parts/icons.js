@@ -1,4 +1,4 @@
-import {svg} from "../lib/dom.js"
+import {h} from "../lib/preact.js"
 
 const paths = {
   overview: "M4 20V11M10 20V4M16 20v-6M21 20H3",
@@ -17,6 +17,8 @@ const paths = {
   place: "M12 21c-4-4-7-7-7-11a7 7 0 0 1 14 0c0 4-3 7-7 11zM12 10h.01",
   theme: "M20 14A8 8 0 1 1 10 4a7 7 0 0 0 10 10z",
   leave: "M10 4H4v16h6M15 8l4 4-4 4M19 12H9",
+  menu: "M4 6h16M4 12h16M4 18h16",
+  alert: "M12 4l9 16H3zM12 10v4M12 17h.01",
   done: "M5 13l5 5 9-11",
   failed: "M6 6l12 12M18 6L6 18",
   waiting: "M9 6v12M15 6v12",
@@ -27,4 +29,4 @@ const paths = {
 /** @typedef {keyof typeof paths} Icon */
 
 /** @param {Icon} name */
-export const icon = name => svg("svg", {class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true"}, svg("path", {d: paths[name]}))
+export const icon = name => h("svg", {class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true"}, h("path", {d: paths[name]}))

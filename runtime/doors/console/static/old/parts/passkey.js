@@ -1,3 +1,4 @@
+// @ts-nocheck
 // The steps of a pairing for which WhatsApp demands the number's passkey.
 
 import {at, send} from "../lib/api.js"

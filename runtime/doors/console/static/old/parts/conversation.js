@@ -1,3 +1,4 @@
+// @ts-nocheck
 // A chat's messages as bubbles.
 
 import {at, getPage, request, withQuery} from "../lib/api.js"

@@ -1,3 +1,4 @@
+// @ts-nocheck
 import {at, send, withQuery} from "../lib/api.js"
 import {h} from "../lib/dom.js"
 import {address} from "../lib/format.js"

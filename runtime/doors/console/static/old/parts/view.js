@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Parts of a page that load their data and keep it current.
 
 import {ApiError, getAll, getPage} from "../lib/api.js"

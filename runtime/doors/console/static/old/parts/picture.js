@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Draws a flow, and on it the path that a run took.
 
 import {h} from "../lib/dom.js"

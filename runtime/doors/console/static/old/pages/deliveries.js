@@ -1,3 +1,4 @@
+// @ts-nocheck
 import {at, get, getAll, parse, send} from "../lib/api.js"
 import {h} from "../lib/dom.js"
 import {address, count, counted, duration} from "../lib/format.js"

@@ -1,3 +1,4 @@
+// @ts-nocheck
 // The API's description, as a reference with a curl line for each route.
 
 import {get} from "../lib/api.js"

@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Builds elements. Nothing here parses markup, so whatever people wrote stays text.
 
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => unknown)>} Attributes */

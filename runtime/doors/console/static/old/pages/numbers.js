@@ -1,3 +1,4 @@
+// @ts-nocheck
 import {at, get, getAll, send} from "../lib/api.js"
 import {h, redraw} from "../lib/dom.js"
 import {address, counted} from "../lib/format.js"

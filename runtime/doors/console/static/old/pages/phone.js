@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Under zapflow dev: a contact's phone, beside what its messages set off.
 
 import {at, get, getAll, getPage, send} from "../lib/api.js"

@@ -1,3 +1,4 @@
+// @ts-nocheck
 import {at, get} from "../lib/api.js"
 import {h} from "../lib/dom.js"
 import {gist, who} from "../lib/format.js"

@@ -1,3 +1,4 @@
+// @ts-nocheck
 import {get, getAll} from "../lib/api.js"
 import {h} from "../lib/dom.js"
 import {address, count, moment} from "../lib/format.js"

@@ -1,3 +1,4 @@
+// @ts-nocheck
 import {ApiError, at, get, send, withQuery} from "../lib/api.js"
 import {h} from "../lib/dom.js"
 import {address, duration, gist} from "../lib/format.js"

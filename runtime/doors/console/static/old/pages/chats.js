@@ -1,3 +1,4 @@
+// @ts-nocheck
 import {at, get, getPage, parse, send, withQuery} from "../lib/api.js"
 import {h} from "../lib/dom.js"
 import {address, gist} from "../lib/format.js"

@@ -1,3 +1,4 @@
+// @ts-nocheck
 // The keys of a number on Meta's Cloud API.
 
 import {h} from "../lib/dom.js"

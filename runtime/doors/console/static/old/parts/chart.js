@@ -1,3 +1,4 @@
+// @ts-nocheck
 import {h, svg} from "../lib/dom.js"
 import {count, moment} from "../lib/format.js"
 

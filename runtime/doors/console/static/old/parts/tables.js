@@ -1,3 +1,4 @@
+// @ts-nocheck
 // The tables that more than one page shows.
 
 import {h} from "../lib/dom.js"

@@ -1,0 +1,31 @@
+// @ts-nocheck
+import {svg} from "../lib/dom.js"
+
+const paths = {
+  overview: "M4 20V11M10 20V4M16 20v-6M21 20H3",
+  phone: "M8 2h8a2 2 0 0 1 2 2v16a2 2 0 0 1-2 2H8a2 2 0 0 1-2-2V4a2 2 0 0 1 2-2zM11 18h2",
+  numbers: "M10 3L8 21M16 3l-2 18M4 9h17M3 15h17",
+  chats: "M6 4h12a3 3 0 0 1 3 3v7a3 3 0 0 1-3 3H8l-5 4V7a3 3 0 0 1 3-3z",
+  events: "M2 12h4l3-8 6 16 3-8h4",
+  flows: "M9 3h6v5H9zM3 16h6v5H3zM15 16h6v5h-6zM12 8v4M6 16v-4h12v4",
+  runs: "M7 4l13 8-13 8z",
+  deliveries: "M14 4h6v6M20 4l-9 9M18 14v6H4V6h6",
+  queue: "M4 6h16M4 12h16M4 18h9",
+  api: "M8 7l-5 5 5 5M16 7l5 5-5 5M13.5 5l-3 14",
+  send: "M4 12L3 4l18 8-18 8zM4 12h8",
+  photo: "M3 5h18v14H3zM3 16l5-5 5 5 3-3 5 5M16 9h.01",
+  voice: "M12 3a3 3 0 0 1 3 3v5a3 3 0 0 1-6 0V6a3 3 0 0 1 3-3zM5 11a7 7 0 0 0 14 0M12 18v3",
+  place: "M12 21c-4-4-7-7-7-11a7 7 0 0 1 14 0c0 4-3 7-7 11zM12 10h.01",
+  theme: "M20 14A8 8 0 1 1 10 4a7 7 0 0 0 10 10z",
+  leave: "M10 4H4v16h6M15 8l4 4-4 4M19 12H9",
+  done: "M5 13l5 5 9-11",
+  failed: "M6 6l12 12M18 6L6 18",
+  waiting: "M9 6v12M15 6v12",
+  skipped: "M6 12h12",
+  trigger: "M13 3L5 14h6l-1 7 9-11h-6z",
+}
+
+/** @typedef {keyof typeof paths} Icon */
+
+/** @param {Icon} name */
+export const icon = name => svg("svg", {class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true"}, svg("path", {d: paths[name]}))
