@@ -98,6 +98,7 @@ func checkFormat1AtRest(t *testing.T, s *harness.Service, receiver *harness.Rece
 	equal(t, "what the app reads",
 		[]string{read("/v1/instances/shop").Text("phone"), chat.Text("state"), chat.Text("question.text"), string(read("/v1/media/FILE1"))},
 		format1Phone, `{"tier":"gold","visits":3}`, "What is your name?", "the menu")
+	equal(t, "the conversation", []string{read("/v1/chats/" + harness.Maria + "/messages").Text("items.0.text")}, "What is your name?")
 	s.CallAs(format1Token, "GET /v1/instances/later", nil).Want(http.StatusNotFound)
 
 	pending := receiver.Await("custom.order", 1)[0]

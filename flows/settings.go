@@ -239,14 +239,16 @@ func (o *OpenAI) Normalize() error {
 
 // Keep says how long finished work is kept.
 type Keep struct {
-	Events sdk.Duration `json:"events,omitzero" doc:"Events, sent messages and finished deliveries. The default is 30d."`
-	Runs   sdk.Duration `json:"runs,omitzero" doc:"Traces of runs. The default is 7d."`
-	Media  sdk.Duration `json:"media,omitzero" doc:"Files. The default is 30d."`
+	Events   sdk.Duration `json:"events,omitzero" doc:"Events, sent messages and finished deliveries. The default is 30d."`
+	Messages sdk.Duration `json:"messages,omitzero" doc:"Conversations, as the inbox, search and llm read them. The default is that of events."`
+	Runs     sdk.Duration `json:"runs,omitzero" doc:"Traces of runs. The default is 7d."`
+	Media    sdk.Duration `json:"media,omitzero" doc:"Files. The default is 30d."`
 }
 
 // Normalize fills in the defaults.
 func (k *Keep) Normalize() error {
 	defaultTo(&k.Events, 30*day)
+	defaultTo(&k.Messages, k.Events.Duration)
 	defaultTo(&k.Runs, 7*day)
 	defaultTo(&k.Media, 30*day)
 	return nil

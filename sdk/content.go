@@ -109,6 +109,9 @@ type Outgoing struct {
 	Flow     string   `json:"flow,omitempty"` // the flow that queued it, whose handoff may drop it
 	Run      uint64   `json:"run,omitempty"`  // which run of that flow, by its event's place in the journal
 	Ancestry          // of the events about it
+	// App is whose token queued it, and ByPerson says that a person wrote it there.
+	App      string `json:"app,omitempty"`
+	ByPerson bool   `json:"by_person,omitempty"`
 }
 
 // Forward marks a message as the copy of another.

@@ -84,7 +84,7 @@ var (
 	archiveAction = Action[provider.ChatManager, archiveArgs, Empty]{
 		Name: "archive", Shorthand: "archived", Example: "archive", Doc: "Archives a chat on the phone, which also unpins it.",
 		Do: onChat(func(call Call, chats provider.ChatManager, chat *sdk.Chat, args archiveArgs) (Empty, error) {
-			return Empty{}, chats.ArchiveChat(call, chat, on(args.Archived), call.Journal.LatestIn(call.Chats.Find(chat.ID)))
+			return Empty{}, chats.ArchiveChat(call, chat, on(args.Archived), call.Conversations.LatestIn(call.Chats.Find(chat.ID)))
 		}),
 	}
 	muteAction = Action[provider.ChatManager, muteArgs, Empty]{

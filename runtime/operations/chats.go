@@ -9,8 +9,8 @@ import (
 	"github.com/zapflow/zapflow/flows/phones"
 	"github.com/zapflow/zapflow/flows/redact"
 	"github.com/zapflow/zapflow/runtime/core/chats"
+	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/engine"
-	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 	"github.com/zapflow/zapflow/sdk/phone"
@@ -50,7 +50,7 @@ type chatChangeRequest struct {
 // RecentChat is a chat, named after its group or its person, with its latest message.
 type RecentChat struct {
 	ChatState
-	Last *sdk.Event `json:"last" doc:"The event of its latest message."`
+	Last conversations.ChatMessage `json:"last" doc:"Its latest message."`
 }
 
 var chatOperations = []*Operation{
@@ -66,17 +66,16 @@ var chatOperations = []*Operation{
 }
 
 func listChats(_ context.Context, c Caller, in *ListRequest) (Page[RecentChat], error) {
-	return history[journal.Entry, RecentChat]{
-		rows: func(each *Instance, before store.Seq) iter.Seq[journal.Entry] {
-			return each.parts.Journal.Latest(before)
+	return history[conversations.ChatMessage, RecentChat]{
+		rows: func(each *Instance, before store.Seq) iter.Seq[conversations.ChatMessage] {
+			return each.parts.Conversations.Latest(before)
 		},
-		seq: func(entry journal.Entry) store.Seq { return entry.Seq },
-		item: func(each *Instance, entry journal.Entry) (RecentChat, bool) {
-			recent := RecentChat{Last: entry.Event}
-			each.parts.DB.Update(func(tx *store.Tx) { recent.ChatState = describeChat(c, tx, each, entry.Chat) })
+		seq: placeOf,
+		item: func(each *Instance, last conversations.ChatMessage) (RecentChat, bool) {
+			recent := RecentChat{Last: last}
+			each.parts.DB.Update(func(tx *store.Tx) { recent.ChatState = describeChat(c, tx, each, last.Key) })
 			person, _ := each.parts.Directory.Contact(recent.ID)
-			recent.Name = cmp.Or(entry.Event.Chat.Name, person.SavedName, person.BusinessName, person.Name)
-			recent.Last.Chat.Members = nil
+			recent.Name = cmp.Or(last.Chat.Name, person.SavedName, person.BusinessName, person.Name)
 			return recent, true
 		},
 	}.page(c, in.Instance, in.Paged)

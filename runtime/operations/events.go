@@ -33,11 +33,12 @@ type eventsRequest struct {
 	Paged
 }
 
-type messagesRequest struct {
-	ID       string `path:"id" doc:"A chat id, or a phone as people type it."`
-	Instance string `query:"instance" doc:"Only this instance's."`
-	Period
-	Paged
+// end is the earlier of the period's end and a cursor. 0 is no bound.
+func (p Period) end(before store.Seq) store.Seq {
+	if until := store.SeqAt(p.Until); until != 0 && (before == 0 || until < before) {
+		return until
+	}
+	return before
 }
 
 // EventTrace is an event and what the flows made of it.
@@ -49,11 +50,6 @@ type EventTrace struct {
 
 var eventOperations = []*Operation{
 	Declare(Spec{ID: "list-events", Route: "GET /v1/events", Summary: "List events, newest first.", Needs: CanRead}, listEvents),
-	Declare(Spec{ID: "list-messages", Route: "GET /v1/chats/{id}/messages", Summary: "List what was received and sent in a chat, newest first.", Needs: CanRead},
-		func(ctx context.Context, c Caller, in *messagesRequest) (Page[*sdk.Event], error) {
-			filter := EventFilter{Instance: in.Instance, Chat: in.ID, Types: []string{sdk.MessageReceived, sdk.MessageSent}}
-			return listEvents(ctx, c, &eventsRequest{filter, in.Period, in.Paged})
-		}),
 	Declare(Spec{ID: "get-event", Route: "GET /v1/events/{id}", Summary: "Get an event, its runs, and why other flows did not run.", Needs: CanRead}, getEvent),
 }
 
@@ -97,10 +93,7 @@ func listEvents(_ context.Context, c Caller, in *eventsRequest) (Page[*sdk.Event
 	return history[journal.Entry, *sdk.Event]{
 		rows: func(each *Instance, before store.Seq) iter.Seq[journal.Entry] {
 			q := query(each)
-			q.NewestFirst, q.Before, q.After = true, before, max(store.SeqAt(in.Since), 1)-1
-			if until := store.SeqAt(in.Until); until != 0 && (before == 0 || until < before) {
-				q.Before = until
-			}
+			q.NewestFirst, q.Before, q.After = true, in.end(before), max(store.SeqAt(in.Since), 1)-1
 			return each.parts.Journal.Entries(q)
 		},
 		seq: func(entry journal.Entry) store.Seq { return entry.Seq },

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zapflow/zapflow/flows/phones"
 	"github.com/zapflow/zapflow/runtime/core/chats"
+	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/delivery"
 	"github.com/zapflow/zapflow/runtime/core/directory"
 	"github.com/zapflow/zapflow/runtime/core/engine"
@@ -34,6 +35,8 @@ type Parts struct {
 	Deliveries *delivery.Queue
 	Engine     *engine.Engine
 	Phones     phones.Reader
+	// Conversations is the messages of each chat.
+	Conversations *conversations.Store
 	// State is the number and its connection.
 	State func() provider.State
 	// OnAction, when set, is told of each action that a step has done.

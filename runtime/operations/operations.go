@@ -18,6 +18,7 @@ import (
 func All() []*Operation {
 	return slices.Concat(
 		connectionOperations, passkeyOperations, messageOperations, chatOperations, directoryOperations,
+		conversationOperations,
 		raiseOperations, eventOperations, runOperations, deliveryOperations,
 		groupOperations, chatActions, accountActions, []*Operation{forwardOperation()},
 	)

@@ -15,7 +15,7 @@ func (s *Service) keepExpiring() {
 	last, longest := time.Now(), time.Minute
 	s.every(expiryCheck, func() {
 		keep := s.Registry.Snapshot().Config.Keep
-		shortest := min(keep.Events.Duration, keep.Runs.Duration, keep.Media.Duration)
+		shortest := min(keep.Events.Duration, keep.Messages.Duration, keep.Runs.Duration, keep.Media.Duration)
 		since := time.Since(last)
 		if since >= min(shortest/expiriesPerKeep, longest) || since >= urgentExpiry && s.diskLow.Load() {
 			s.expire()

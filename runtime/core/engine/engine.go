@@ -16,6 +16,7 @@ import (
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/flows/phones"
 	"github.com/zapflow/zapflow/runtime/core/chats"
+	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/engine/guard"
 	"github.com/zapflow/zapflow/runtime/core/engine/record"
 	"github.com/zapflow/zapflow/runtime/core/engine/state"
@@ -57,10 +58,12 @@ type Options struct {
 	Timers   *timers.Timers
 	Chats    *chats.Registry
 	Journal  *journal.Journal
-	Outbox   Outbox
-	Webhooks Webhooks
-	Files    Files
-	Log      *slog.Logger
+	// Conversations is where a step finds a chat's history.
+	Conversations *conversations.Store
+	Outbox        Outbox
+	Webhooks      Webhooks
+	Files         Files
+	Log           *slog.Logger
 	// Operations returns what steps get as Host.Instance.
 	Operations func() any
 	// Process is the same each time that one process opens the instance, so that a store which reopens is no crash.

@@ -1,16 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
-	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
 
-// eventsPerMessage bounds the walk through a chat whose events are mostly not messages.
-const eventsPerMessage = 20
+// mostSkipped bounds the walk through a chat whose messages are mostly left out.
+const mostSkipped = 1000
 
 func (s surroundings) History(limit int, since time.Time) []sdk.Said {
 	r := s.run
@@ -22,34 +22,18 @@ func (s surroundings) History(limit int, since time.Time) []sdk.Said {
 	for _, message := range slices.Backward(r.engine.Outbox.Waiting(chat, limit)) {
 		history = append(history, sdk.Said{Message: message})
 	}
-	texts, deleted, budget := map[string]string{}, map[string]bool{}, limit*eventsPerMessage
-	for entry := range r.engine.Journal.Entries(journal.Query{Chat: chat, After: store.SeqAt(since), NewestFirst: true}) {
-		budget--
-		if len(history) >= limit || budget < 0 {
+	skipped := 0
+	for said := range r.engine.Conversations.Messages(chat, 0) {
+		if len(history) >= limit || skipped > mostSkipped || said.Place < store.SeqAt(since) {
 			break
 		}
-		event, message := entry.Event, entry.Event.Message
-		if message == nil {
+		unseen := !said.Message.FromMe && r.record.Heard != 0 && said.Place > r.record.Heard
+		if unseen || said.Deleted || said.Status == sdk.StatusFailed {
+			skipped++
 			continue
 		}
-		text, changed := texts[message.ID]
-		switch event.Type {
-		case sdk.MessageDeleted:
-			deleted[message.ID] = true
-		case sdk.MessageEdited, sdk.MessageTranscribed:
-			if !changed && message.Text != "" {
-				texts[message.ID] = message.Text
-			}
-		case sdk.MessageReceived, sdk.MessageSent:
-			unseen := !message.FromMe && r.record.Heard != 0 && entry.Seq > r.record.Heard
-			if unseen || deleted[message.ID] || message.Type == sdk.MessageReaction {
-				continue
-			}
-			if changed {
-				message.Text = text
-			}
-			history = append(history, sdk.Said{Message: message, Sender: event.Sender})
-		}
+		said.Message.Text = cmp.Or(said.Transcript, said.Text)
+		history = append(history, sdk.Said{Message: said.Message, Sender: said.Sender})
 	}
 	slices.Reverse(history)
 	return history

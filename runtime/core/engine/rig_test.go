@@ -14,6 +14,7 @@ import (
 	"github.com/zapflow/zapflow/plugins/builtin"
 	"github.com/zapflow/zapflow/runtime/base/clock"
 	"github.com/zapflow/zapflow/runtime/core/chats"
+	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/engine"
 	"github.com/zapflow/zapflow/runtime/core/engine/trace"
 	"github.com/zapflow/zapflow/runtime/core/journal"
@@ -105,8 +106,12 @@ func (r *rig) start() {
 	}
 	r.chats, r.timers = chats.New(r.db), timers.New(r.db)
 	r.journal = journal.New(r.db, "shop", r.chats)
+	said := conversations.New(conversations.Options{DB: r.db, Chats: r.chats, Journal: r.journal})
+	r.journal.Subscribe(said.Observe)
+	r.chats.OnMerge(said.Merge)
 	r.Engine = engine.New(engine.Options{
-		Instance: "shop", DB: r.db, Timers: r.timers, Chats: r.chats, Journal: r.journal,
+		Conversations: said,
+		Instance:      "shop", DB: r.db, Timers: r.timers, Chats: r.chats, Journal: r.journal,
 		Process: fmt.Sprint(r.kills), Offline: func() bool { return r.offline }, CatchUp: r.catchUp,
 		Outbox: sends{r}, Webhooks: webhooks{}, Files: noFiles{}, Log: slog.New(slog.NewTextHandler(&r.logged, nil)),
 		Definition: func(hash string) (*flows.Config, error) {

@@ -21,7 +21,6 @@ func (j *Journal) Expire(before time.Time) {
 		}
 		tx.Delete(events, row.Key)
 	})
-	j.db.Sweep(latest, store.Range{To: limit.Key()}, forgetLatest)
 	j.db.Sweep(rosters, store.Range{To: store.SeqAt(before.Add(-rosterLife)).Key()}, func(tx *store.Tx, row store.Row) {
 		tx.Delete(rosters, row.Key)
 	})
@@ -42,12 +41,7 @@ func (j *Journal) Expire(before time.Time) {
 // dropped, and a group's rosters stay until they expire.
 func (j *Journal) Forget(chat chats.Key) {
 	span := store.Prefix(store.Key(string(chat)))
-	j.db.Update(func(tx *store.Tx) {
-		span.To = chatIndexKey(chat, tx.Next())
-		if last := tx.Get(latestOf, string(chat)); last != nil {
-			forgetLatest(tx, store.Row{Key: string(last), Value: []byte(chat)})
-		}
-	})
+	j.db.Update(func(tx *store.Tx) { span.To = chatIndexKey(chat, tx.Next()) })
 	j.db.Sweep(byChat, span, func(tx *store.Tx, row store.Row) {
 		tx.Delete(events, store.SeqOf(row.Key).Key())
 		tx.Delete(byChat, row.Key)

@@ -25,6 +25,8 @@ type Entry struct {
 	Event *sdk.Event
 	// JSON is the event as native webhooks carry it, when that came at no cost; else nil.
 	JSON []byte
+	// Replaces is the event that stood in for this message while it could not be read. Only subscribers are told.
+	Replaces store.Seq
 }
 
 // storedEvent leaves a group's members to a roster that many events share.
@@ -54,8 +56,10 @@ func (j *Journal) Merge(tx *store.Tx, from, into chats.Key) {
 		tx.Delete(byChat, row.Key)
 		tx.Put(byChat, chatIndexKey(into, store.SeqOf(row.Key)), nil)
 	}
-	mergeLatest(tx, from, into)
 }
+
+// Instance is the name of the instance.
+func (j *Journal) Instance() string { return j.instance }
 
 // Subscribe has every new event shown to react, in the Tx that stores it. Call it before the first Append.
 func (j *Journal) Subscribe(react func(tx *store.Tx, entry Entry)) {
@@ -82,10 +86,12 @@ func (j *Journal) Append(tx *store.Tx, event *sdk.Event, once string) (Entry, bo
 	var earlier []Ref
 	if event.Message != nil && event.Message.ID != "" {
 		earlier = j.Refs(event.Message.ID)
-		if first, found := j.sameMessage(earlier, entry); found && isMessage(event) && !first.Placeholder {
+		first, found := j.sameMessage(earlier, entry)
+		if found && isMessage(event) && !first.Placeholder {
 			entry.Seq = first.Seq
 			return entry, false
 		}
+		entry.Replaces = first.Seq
 	}
 
 	entry.Seq = tx.Next()
@@ -151,9 +157,6 @@ func (j *Journal) put(tx *store.Tx, entry Entry) []byte {
 	tx.Put(events, entry.Seq.Key(), data)
 	if entry.Chat != "" {
 		tx.Put(byChat, chatIndexKey(entry.Chat, entry.Seq), nil)
-		if isMessage(entry.Event) {
-			noteLatest(tx, entry.Chat, entry.Seq, tx.Add)
-		}
 	}
 	if stored.Roster != 0 || stored.Depth != 0 {
 		return nil

@@ -42,6 +42,16 @@ func (j *Journal) decode(seq store.Seq, data []byte) (Entry, bool) {
 	return entry, true
 }
 
+// Migration shows each stored event to visit, oldest first.
+func Migration(name string, visit func(tx *store.Tx, j *Journal, entry Entry)) store.Migration {
+	return store.Migration{Name: name, Table: events, Row: func(tx *store.Tx, row store.Row) {
+		j := New(tx.DB, "", chats.New(tx.DB))
+		if entry, found := j.decode(store.SeqOf(row.Key), row.Value); found {
+			visit(tx, j, entry)
+		}
+	}}
+}
+
 // Query selects events. Its zero value is all of them, oldest first.
 type Query struct {
 	After, Before store.Seq // neither is included; 0 is no bound

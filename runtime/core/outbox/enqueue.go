@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -108,7 +109,8 @@ func (b *Box) accept(tx *store.Tx, typed, read sdk.Outgoing) (string, error) {
 
 // fingerprint tells requests apart. A staged file counts by its bytes, since each staging gives it a new id.
 func (b *Box) fingerprint(out sdk.Outgoing) []byte {
-	encoded, _ := json.Marshal(out) // Validate has refused the numbers that JSON cannot hold
+	out.App, out.ByPerson = "", false // who asks is no part of the request
+	encoded, _ := json.Marshal(out)   // Validate has refused the numbers that JSON cannot hold
 	text := string(encoded)
 	for _, file := range attachments(&out.Content) {
 		if file.ID == "" {
@@ -149,6 +151,7 @@ func (b *Box) enqueue(tx *store.Tx, out sdk.Outgoing) (string, error) {
 		tx.PutJSON(statuses, j.ID, storedMessage{
 			Seq: j.Seq, UID: journal.IDAt(j.Seq), Chat: j.Chat, Type: provider.TypeOf(j.Content), Status: sdk.StatusQueued,
 			Origin: j.Origin, Batch: j.Content.Batch, Ancestry: j.Ancestry, Updated: j.Seq.Time(),
+			Author: cmp.Or(j.Flow, j.App), ByPerson: j.ByPerson,
 		})
 	}
 	if b.reasonToFail(j) != nil {

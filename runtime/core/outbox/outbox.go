@@ -74,23 +74,24 @@ type Box struct {
 	paused       atomic.Bool
 
 	// Guarded by the Tx.
-	started      bool
-	online       bool
-	connections  int
-	cancelling   int // calls of CancelBatch under way
-	restrictions restrictions
-	pace, adds   pacer
-	lanes        map[chats.Key]*lane
-	waiting      [classes]list.List // of *lane
-	attempts     map[store.Seq]*attempt
-	busy         [classes]int // attempts, by their class without paced
-	alarm        time.Time    // when the next paced send is due, if a lane waits for that
-	stopAlarm    func()
-	onEnqueue    []func(tx *store.Tx, messageID string, typed, read sdk.Outgoing)
-	onOutcome    []func(tx *store.Tx, messageID string, err error)
-	onDeparture  []func(tx *store.Tx, messageID string, at time.Time)
-	holdBack     func(flow string, run store.Seq) bool
-	clockAhead   time.Duration // of WhatsApp's, as its last answer showed
+	started       bool
+	online        bool
+	connections   int
+	cancelling    int // calls of CancelBatch under way
+	restrictions  restrictions
+	pace, adds    pacer
+	lanes         map[chats.Key]*lane
+	waiting       [classes]list.List // of *lane
+	attempts      map[store.Seq]*attempt
+	busy          [classes]int // attempts, by their class without paced
+	alarm         time.Time    // when the next paced send is due, if a lane waits for that
+	stopAlarm     func()
+	onEnqueue     []func(tx *store.Tx, messageID string, typed, read sdk.Outgoing)
+	onOutcome     []func(tx *store.Tx, messageID string, err error)
+	onDeparture   []func(tx *store.Tx, messageID string, at time.Time)
+	onUnannounced []func(tx *store.Tx, chat chats.Key, event *sdk.Event)
+	holdBack      func(flow string, run store.Seq) bool
+	clockAhead    time.Duration // of WhatsApp's, as its last answer showed
 }
 
 // New returns the queue of an instance, with the work that it had before. It sends nothing before Start,
@@ -156,6 +157,12 @@ func (b *Box) OnOutcome(react func(tx *store.Tx, messageID string, err error)) {
 // It is told again if that attempt turns out to have sent nothing. Call OnDeparture before Start.
 func (b *Box) OnDeparture(react func(tx *store.Tx, messageID string, at time.Time)) {
 	b.onDeparture = append(b.onDeparture, react)
+}
+
+// OnUnannounced has react told of each edit and deletion that was sent, and of each message that failed before it left,
+// as an event that the journal does not get. Call it before Start.
+func (b *Box) OnUnannounced(react func(tx *store.Tx, chat chats.Key, event *sdk.Event)) {
+	b.onUnannounced = append(b.onUnannounced, react)
 }
 
 // HoldBack keeps a flow's message, and its chat, waiting for as long as held says so. held is asked in a Tx. Call HoldBack before Start.

@@ -12,6 +12,8 @@ import (
 // Message is how far a message of ours has come.
 type Message struct {
 	Seq       store.Seq `json:"-"`
+	Author    string    `json:"-"` // the flow or the app that queued it
+	ByPerson  bool      `json:"-"`
 	ID        string    `json:"id" doc:"WhatsApp's id of the message."`
 	UID       string    `json:"uid" doc:"The ULID that events give it."`
 	Chat      *sdk.Chat `json:"chat" doc:"Where it goes."`
@@ -35,7 +37,7 @@ func (b *Box) Message(id string) (Message, bool) {
 	}
 	m := Message{
 		Seq: stored.Seq, ID: id, UID: stored.UID, Chat: b.options.Chats.Describe(stored.Chat), Type: stored.Type, Status: stored.Status,
-		Origin: stored.Origin, Batch: stored.Batch, Pricing: stored.Pricing,
+		Origin: stored.Origin, Batch: stored.Batch, Pricing: stored.Pricing, Author: stored.Author, ByPerson: stored.ByPerson,
 		CreatedAt: stored.Seq.Time().UTC().Truncate(time.Millisecond), UpdatedAt: stored.Updated.UTC().Truncate(time.Millisecond),
 	}
 	if stored.Failure != nil {

@@ -23,6 +23,8 @@ type storedMessage struct {
 	Updated    time.Time         `json:"updated"`
 	ProviderID string            `json:"provider_id,omitempty"`
 	Pricing    string            `json:"pricing,omitempty"`
+	Author     string            `json:"author,omitempty"` // a flow or an app
+	ByPerson   bool              `json:"by_person,omitempty"`
 	// DroppedCopies are the provider's ids of the copies that it accepted and did not send.
 	DroppedCopies []string `json:"dropped_copies,omitempty"`
 	sdk.Ancestry
@@ -81,6 +83,7 @@ func (b *Box) finish(tx *store.Tx, j *job, failure *provider.Failure) {
 	if j.Action == "" {
 		b.raiseOutcome(tx, j, failure)
 	}
+	b.reportUnannounced(tx, j, failure)
 	for _, react := range b.onOutcome {
 		react(tx, j.ID, outcome)
 	}
@@ -90,6 +93,26 @@ func (b *Box) finish(tx *store.Tx, j *job, failure *provider.Failure) {
 		}
 	}
 	b.dispatch(tx)
+}
+
+// reportUnannounced tells of a job that changes its conversation though no event holds what it says.
+func (b *Box) reportUnannounced(tx *store.Tx, j *job, failure *provider.Failure) {
+	var event *sdk.Event
+	switch {
+	case j.Action == "" && failure != nil && failure.Reason != provider.Cancelled:
+		event = sentEvent(j, b.options.Chats.Describe(j.Chat))
+		m, _ := b.status(j.ID)
+		event.Message.UID = m.UID
+	case j.Action == sdk.ActionEdit && failure == nil:
+		event = &sdk.Event{Type: sdk.MessageEdited, Message: &sdk.Message{ID: j.Target, Text: j.Content.Text}}
+	case j.Action == sdk.ActionDelete && failure == nil:
+		event = &sdk.Event{Type: sdk.MessageDeleted, Message: &sdk.Message{ID: j.Target}}
+	default:
+		return
+	}
+	for _, react := range b.onUnannounced {
+		react(tx, b.options.Chats.Current(j.Chat), event)
+	}
 }
 
 func (b *Box) logFailure(j *job, failure *provider.Failure) {

@@ -102,7 +102,9 @@ func (d *Dev) write(ctx context.Context, c client, in contactMessage) (any, erro
 	if err != nil {
 		return nil, err
 	}
-	history := "/v1/chats/" + contact.Phone + "/messages?" + url.Values{"instance": {number.Name}, "since": {time.Now().Format(time.RFC3339Nano)}}.Encode()
+	history := "/v1/events?" + url.Values{
+		"instance": {number.Name}, "chat": {contact.Phone}, "type": {sdk.MessageReceived, sdk.MessageSent}, "since": {time.Now().Format(time.RFC3339Nano)},
+	}.Encode()
 	written := map[string]string{"account": number.Phone, "from": contact.Phone, "name": cmp.Or(in.Name, "Maria"), "text": in.Text}
 	if _, err := c.do(ctx, http.MethodPost, "/v1/simulator/messages", nil, written); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/zapflow/zapflow/flows/phones"
+	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/delivery"
 	"github.com/zapflow/zapflow/runtime/core/directory"
 	"github.com/zapflow/zapflow/runtime/core/encode"
@@ -32,6 +33,7 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 		DB: db, Timers: in.timers, Chats: in.parts.Chats, Journal: in.parts.Journal, Media: in.parts.Media, Directory: in.parts.Directory, Log: log,
 		Egress: shared.Egress, Phones: in.parts.Phones, NoFetch: shared.NoFetch,
 	})
+	in.parts.Conversations = conversations.New(conversations.Options{DB: db, Chats: in.parts.Chats, Journal: in.parts.Journal, Own: in.parts.Outbox.Message})
 	in.inbound = inbound.New(inbound.Options{
 		DB: db, Chats: in.parts.Chats, Journal: in.parts.Journal, Media: in.parts.Media, Directory: in.parts.Directory, Outbox: in.parts.Outbox,
 	})
@@ -44,10 +46,11 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 	in.parts.Engine = engine.New(engine.Options{
 		Instance: declared.Name, DB: db, Timers: in.timers, Chats: in.parts.Chats, Journal: in.parts.Journal, Log: log, Process: process,
 		Outbox: in.parts.Outbox, Webhooks: in.parts.Deliveries, Files: files{in}, Definition: shared.Definition, Self: in.self, Phones: in.parts.Phones,
-		Operations: func() any { return in.operations },
-		CatchUp:    in.parts.Provider.Capabilities().CatchUp,
-		Offline:    func() bool { return in.State().HoldingMessages },
-		OnFinish:   func(flow, status string) { shared.OnRun(declared.Name, flow, status) },
+		Conversations: in.parts.Conversations,
+		Operations:    func() any { return in.operations },
+		CatchUp:       in.parts.Provider.Capabilities().CatchUp,
+		Offline:       func() bool { return in.State().HoldingMessages },
+		OnFinish:      func(flow, status string) { shared.OnRun(declared.Name, flow, status) },
 	})
 	in.connect()
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/delivery"
 	"github.com/zapflow/zapflow/runtime/providers/linked/keystore"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -15,6 +16,8 @@ var migrations = []store.Migration{
 	keystore.SessionsToCBOR,
 	keystore.SenderKeysToCBOR,
 	delivery.AsideToTimers,
+	conversations.ClearLatest,
+	conversations.FromEvents,
 }
 
 const progressEvery = 2 * time.Second

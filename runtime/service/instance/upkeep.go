@@ -30,11 +30,14 @@ func (in *Instance) Needs() *registry.Needs {
 // Expire deletes the finished work that is older than keep allows.
 func (in *Instance) Expire(keep flows.Keep) {
 	now := in.parts.DB.Clock.Now()
+	in.parts.Conversations.Preserve(now.Add(-keep.Messages.Duration), now.Add(-keep.Events.Duration))
 	for _, part := range slices.Backward(in.keepers()) {
 		before := now.Add(-keep.Events.Duration)
 		switch part {
 		case in.parts.Engine:
 			before = now.Add(-keep.Runs.Duration)
+		case in.parts.Conversations:
+			before = now.Add(-keep.Messages.Duration)
 		case in.parts.Media:
 			before = now.Add(-keep.Media.Duration)
 		case in.parts.Journal:

@@ -1,4 +1,4 @@
-package journal
+package conversations
 
 import (
 	"iter"
@@ -13,27 +13,27 @@ const (
 	latestOf store.Table = "events.latest.of" // chat -> that seq
 )
 
-// Latest walks the event of each chat's latest message, newest first. A before of 0 is no bound.
-func (j *Journal) Latest(before store.Seq) iter.Seq[Entry] {
+// Latest walks each chat's latest message, newest first. A before of 0 is no bound.
+func (s *Store) Latest(before store.Seq) iter.Seq[ChatMessage] {
 	span := store.Range{Reverse: true}
 	if before != 0 {
 		span.To = before.Key()
 	}
-	return func(yield func(Entry) bool) {
-		for row := range j.db.Rows(latest, span) {
-			entry, found := j.At(store.SeqOf(row.Key))
+	return func(yield func(ChatMessage) bool) {
+		for row := range s.db.Rows(latest, span) {
+			message, found := s.At(store.SeqOf(row.Key))
 			if !found {
 				continue
 			}
-			if !yield(entry) {
+			if !yield(message) {
 				return
 			}
 		}
 	}
 }
 
-// noteLatest keeps the later of a message and the one that the chat had. write is tx.Add for a message that is new.
-func noteLatest(tx *store.Tx, chat chats.Key, seq store.Seq, write func(store.Table, string, []byte)) {
+// noteLatest keeps the later of a message and the one that the chat had.
+func noteLatest(tx *store.Tx, chat chats.Key, seq store.Seq, write writer) {
 	key, had := seq.Key(), string(tx.Get(latestOf, string(chat)))
 	if had > key {
 		return
@@ -58,11 +58,14 @@ func forgetLatest(tx *store.Tx, row store.Row) {
 }
 
 // LatestIn returns the event of a chat's latest message, or nil.
-func (j *Journal) LatestIn(chat chats.Key) *sdk.Event {
-	key := j.db.Get(latestOf, string(chat))
+func (s *Store) LatestIn(chat chats.Key) *sdk.Event {
+	key := s.db.Get(latestOf, string(chat))
 	if key == nil {
 		return nil
 	}
-	entry, _ := j.At(store.SeqOf(string(key)))
-	return entry.Event
+	message, found := s.At(store.SeqOf(string(key)))
+	if !found {
+		return nil
+	}
+	return &message.Event
 }
