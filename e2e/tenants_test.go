@@ -50,6 +50,12 @@ var apiRoutes = map[string]apiRoute{
 	"DELETE /v1/messages/{id}":                  {"send", "/v1/messages/{message}", ""},
 	"GET /v1/chats/{id}":                        {"read", "/v1/chats/5511988887777?instance={instance}", ""},
 	"PATCH /v1/chats/{id}":                      {"send", "/v1/chats/5511988887777?instance={instance}", `{"opted_out": false}`},
+	"POST /v1/chats/{id}/presence":              {"inbox", "/v1/chats/5511988887777/presence?instance={instance}", `{}`},
+	"GET /v1/inbox":                             {"read", "/v1/inbox?instance={instance}", ""},
+	"GET /v1/inbox/{view}":                      {"read", "/v1/inbox/waiting?instance={instance}", ""},
+	"GET /v1/answers":                           {"read", "/v1/answers?instance={instance}", ""},
+	"POST /v1/answers":                          {"inbox", "/v1/answers?instance={instance}", `{"name": "hours", "text": "From 9."}`},
+	"DELETE /v1/answers/{name}":                 {"inbox", "/v1/answers/hours?instance={instance}", ""},
 	"GET /v1/media/{id}":                        {"read", "/v1/media/{media}", ""},
 	"GET /v1/templates":                         {"read", "/v1/templates?instance={instance}", ""},
 	"PATCH /v1/instances/{name}":                {"admin", "/v1/instances/{instance}", `{}`},
@@ -106,7 +112,13 @@ var apiRoutes = map[string]apiRoute{
 
 const openToLoopback = "network: {allow_private: [127.0.0.0/8]}\n"
 
-var permissions = []string{"read", "send", "pair", "webhooks", "events", "manage"}
+var permissions = []string{"read", "send", "pair", "webhooks", "events", "manage", "inbox"}
+
+// alsoForTheTeam is the routes that the permission inbox opens, besides its own.
+var alsoForTheTeam = []string{
+	"GET /v1/instances", "GET /v1/inbox", "GET /v1/inbox/{view}", "GET /v1/answers", "GET /v1/chats", "GET /v1/chats/{id}", "PATCH /v1/chats/{id}",
+	"GET /v1/chats/{id}/messages", "POST /v1/messages", "GET /v1/messages/{id}", "GET /v1/media/{id}", "GET /v1/templates", "GET /v1/events/stream",
+}
 
 // alsoForManagers is the routes that the permission manage opens too.
 var alsoForManagers = []string{"PATCH /v1/chats/{id}", "GET /v1/labels", "GET /v1/groups", "GET /v1/groups/{id}", "GET /v1/groups/{id}/requests"}
@@ -205,7 +217,7 @@ func checkRoutes(t *testing.T, s *harness.Service, ours, theirs tenant) {
 			t.Errorf("%s with a wrong token: %d", route, got)
 		}
 		token, refusable := lacking[r.needs]
-		if slices.Contains(alsoForManagers, route) {
+		if slices.Contains(alsoForManagers, route) || slices.Contains(alsoForTheTeam, route) {
 			token = neither
 		}
 		if refusable && status(t, s, token, route, ours) != http.StatusForbidden {
@@ -218,7 +230,7 @@ func checkRoutes(t *testing.T, s *harness.Service, ours, theirs tenant) {
 		}
 	}
 
-	for _, list := range []string{"instances", "messages", "events", "runs", "webhooks", "deliveries", "groups", "contacts", "chats", "status", "activity"} {
+	for _, list := range []string{"instances", "messages", "events", "runs", "webhooks", "deliveries", "groups", "contacts", "chats", "inbox/waiting", "status", "activity"} {
 		if list != "status" && list != "activity" {
 			list += "?limit=1000"
 		}
@@ -246,6 +258,11 @@ func checkRoutes(t *testing.T, s *harness.Service, ours, theirs tenant) {
 		only[has] = newApp(s, "only-"+has, "ours", has)
 	}
 	s.Call("PATCH /v1/webhooks/ours-hook", `{"owner": "only-webhooks"}`).Want(http.StatusOK)
+	for _, route := range alsoForTheTeam { // every other route has refused an app that has inbox and lacks only its own permission
+		if got := status(t, s, only["inbox"], route, ours); (got == http.StatusForbidden) != (route == "PATCH /v1/chats/{id}") { // its body is about the opt-out
+			t.Errorf("%s for the team: %d", route, got)
+		}
+	}
 	destroys := func(route string) bool {
 		return strings.HasPrefix(route, "DELETE") || strings.HasSuffix(route, "logout")
 	}

@@ -21,6 +21,10 @@ type Flow struct {
 	Handoff   time.Duration
 	Schedule  *Schedule
 	Pos       Pos
+	// HandoffOff says that it answers even in a chat that the team has.
+	HandoffOff bool
+	// Replies says that it has a reply or an ask.
+	Replies bool
 	// WantsReactions says that one of its conditions is about reactions, so it may answer them.
 	WantsReactions bool
 	// WritesGlobal says that it has a step that writes the instance's state.

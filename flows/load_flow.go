@@ -27,7 +27,7 @@ type flowKeys struct {
 	Instances List          `json:"instances,omitempty" doc:"Where it runs. The default is all."`
 	If        sdk.Condition `json:"if,omitempty" doc:"The flow runs only when this is true."`
 	Debounce  any           `json:"debounce,omitempty" doc:"Messages this close together become one run."`
-	Handoff   sdk.Duration  `json:"handoff,omitzero" doc:"How long the flow stays out of a chat after a person took it over."`
+	Handoff   any           `json:"handoff,omitempty" doc:"How long the flow stays out of a chat after a person took it over. With off, it answers even while the chat is waiting or open in the inbox."`
 	Steps     sdk.Block     `json:"steps" doc:"What it does, in order."`
 	OnError   sdk.Block     `json:"on_error,omitempty" doc:"What it does when a step fails."`
 }
@@ -93,7 +93,11 @@ func (l *loader) flow(node *yamltree.Node) *Flow {
 	l.trigger(flow, node)
 	l.setting(node.Get("instances"), listField, &flow.Instances)
 	l.knownInstances(node, flow.Instances)
-	flow.Handoff = l.duration(node.Get("handoff"))
+	if handoff := node.Get("handoff"); !handoff.Absent() && slices.Contains([]string{"off", "false"}, strings.ToLower(handoff.Text)) {
+		flow.HandoffOff = true // a tool that reads YAML 1.1 writes off back as false
+	} else {
+		flow.Handoff = l.duration(handoff)
+	}
 	flow.Debounce = l.debounce(node.Get("debounce"))
 
 	c.context.Vars, c.noun = expression.FlowVars(dataShape(flow.On), state.results), "argument"

@@ -180,6 +180,7 @@ func (c valueCompiler) arguments(step *Step, node *yamltree.Node) {
 	def := step.Def
 	c.config.used = append(c.config.used, def)
 	c.flow.WritesGlobal = c.flow.WritesGlobal || def.WritesGlobal
+	c.flow.Replies = c.flow.Replies || def.Name == "reply" || def.Name == "ask"
 	switch {
 	case node.Kind == yamltree.Broken:
 		return

@@ -27,6 +27,7 @@ func Schema(steps []*sdk.Step) []byte {
 	eventType := anyOf(schema{"enum": nativeEvents}, schema{"type": "string", "pattern": `\*|^(custom|source)\.|\$\{\{`})
 	override(properties, "on", anyOf(eventType, schema{"type": "array", "items": eventType}))
 	override(properties, "schedule", shortOrLong[scheduleKeys]())
+	override(properties, "handoff", anyOf(fieldSchema(durationField), schema{"enum": []any{"off", false}}))
 	override(properties, "debounce", shortOrLong[debounceKeys]())
 	source := objectSchema(sourceFields, false)
 	override(source["properties"].(schema), "verify", anyOf(schema{"enum": presets}, settingsSchema[Proof](), ref("expression")))

@@ -182,13 +182,14 @@ const (
 	CanWebhooks = "webhooks"
 	CanEvents   = "events"
 	CanManage   = "manage"
+	CanInbox    = "inbox"
 )
 
 // App is an API token with less power than the admin's.
 type App struct {
 	Token     string `json:"token,omitempty" doc:"What the app sends after Authorization: Bearer."`
 	Instances List   `json:"instances,omitempty" doc:"The instances that it sees. The default is all."`
-	Can       List   `json:"can,omitempty" doc:"Any of read, send, pair, webhooks, events and manage. The default is read."`
+	Can       List   `json:"can,omitempty" doc:"Any of read, send, pair, webhooks, events, manage and inbox. The default is read."`
 }
 
 // Normalize checks the settings and fills in the defaults.
@@ -202,7 +203,7 @@ func (a *App) Normalize() error {
 	if len(a.Can) == 0 {
 		a.Can = List{CanRead}
 	}
-	known := []string{CanRead, CanSend, CanPair, CanWebhooks, CanEvents, CanManage}
+	known := []string{CanRead, CanSend, CanPair, CanWebhooks, CanEvents, CanManage, CanInbox}
 	for i, power := range a.Can {
 		if !slices.Contains(known, power) {
 			all.add("can", i, errors.New(suggest.Unknown("permission", power, known)))

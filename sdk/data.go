@@ -139,6 +139,25 @@ type LoopData struct {
 	Until time.Time `json:"until" doc:"When flows answer the chat again."`
 }
 
+// Where a chat stands in the inbox.
+const (
+	ChatBot     = "bot"
+	ChatWaiting = "waiting"
+	ChatOpen    = "open"
+	ChatClosed  = "closed"
+)
+
+// ChatUpdateData belongs to chat.updated.
+type ChatUpdateData struct {
+	Changed  []string `json:"changed" doc:"Which of assignee, note, status and tags are new."`
+	Status   string   `json:"status" enum:"bot,waiting,open,closed" doc:"Where the chat stands now."`
+	Assignee string   `json:"assignee,omitempty" doc:"Who has it now."`
+	Tags     []string `json:"tags,omitempty" doc:"All its tags."`
+	Note     string   `json:"note,omitempty" doc:"The private note that was added."`
+	By       string   `json:"by,omitempty" doc:"The app that did it, or admin."`
+	Flow     string   `json:"flow,omitempty" doc:"The flow that did it."`
+}
+
 // FailureData belongs to flow.failed.
 type FailureData struct {
 	Flow      string `json:"flow" doc:"The flow's name."`

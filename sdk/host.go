@@ -77,8 +77,10 @@ type Effects interface {
 	Cause(eventType string) (Ancestry, error)
 	// Set writes keys of the chat's state, or the instance's. A nil value deletes its key.
 	Set(global bool, values Object) error
-	// Pause keeps the flows that have a handoff out of the chat for d. With 0 it lets them back in.
+	// Pause keeps the flows that have a handoff out of the chat for d. With 0 it lets them back in, and takes the chat from the team.
 	Pause(d time.Duration) error
+	// Assign has the chat wait in the inbox, for one member of the team or with an empty name for any.
+	Assign(to, note string) error
 	// OptOut stops or allows paced messages to the chat.
 	OptOut(out bool) error
 	// Amend changes the event for the steps after this one.

@@ -41,6 +41,7 @@ const (
 	GroupUpdated   = "group.updated"
 	CallReceived   = "call.received"
 	ChatLabeled    = "chat.labeled"
+	ChatUpdated    = "chat.updated"
 	ChatLoop       = "chat.loop"
 	FlowFailed     = "flow.failed"
 	Schedule       = "schedule"
@@ -87,6 +88,7 @@ func EventTypes() []EventType {
 		{GroupUpdated, "A group's name, photo or settings changed.", FieldsOf[GroupUpdateData]()},
 		{CallReceived, "Someone is calling.", FieldsOf[CallData]()},
 		{ChatLabeled, "A label was put on a chat, or taken off it.", FieldsOf[LabelData]()},
+		{ChatUpdated, "A chat's status, assignee or tags changed, or it got a private note.", FieldsOf[ChatUpdateData]()},
 		{ChatLoop, "The loop guard stopped flows from answering a chat.", FieldsOf[LoopData]()},
 		{FlowFailed, "A run failed.", FieldsOf[FailureData]()},
 		{Schedule, "A flow's schedule fired.", FieldsOf[ScheduleData]()},

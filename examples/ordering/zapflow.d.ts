@@ -699,12 +699,19 @@ interface Zap {
     /** The answer as a value, when there is a schema. */
     json?: any
   }>
+  /** Has this chat wait in the inbox for a person. No flow answers it until it is closed, except this run and those with handoff: off. */
+  assign(args?: string | {
+    /** The member of the team that it is for. Without one it is for anyone. */
+    to?: string
+    /** A private note for whoever takes it. */
+    note?: string
+  }): Promise<void>
   /** Hands this chat to a person: the flows that have handoff stay out of it. This run may still reply. */
   pause(args: string | {
     /** For how long, such as 30m or 2d. */
     duration: string
   }): Promise<void>
-  /** Ends the handoff in this chat. Use it in a flow that has no handoff itself. */
+  /** Ends the handoff in this chat, and takes it back from the team. Use it in a flow that has no handoff itself, or handoff: off. */
   resume(): Promise<void>
   /** This chat still gets answers, but no paced message, those already queued included. */
   opt_out(): Promise<void>

@@ -41,11 +41,13 @@ type Test struct {
 	Script []*Line
 }
 
-// The kinds of line. The first three make something happen, and the rest expect something.
+// The kinds of line. The first four make something happen, and the rest expect something.
 const (
 	User    = "user"
 	Event   = "event"
 	Wait    = "wait"
+	Team    = "team"
+	Chat    = "chat"
 	Bot     = "bot"
 	Webhook = "webhook"
 	Request = "request"
@@ -57,11 +59,12 @@ const (
 
 // Line is one entry of a script.
 type Line struct {
-	Kind  string
-	Pos   yamltree.Pos
-	Event *sdk.Event    // for User and Event
-	Wait  time.Duration // for Wait
-	Want  Pattern       // for the rest
+	Kind   string
+	Pos    yamltree.Pos
+	Event  *sdk.Event    // for User and Event
+	Wait   time.Duration // for Wait
+	Status string        // for Team
+	Want   Pattern       // for the rest
 }
 
 var refusals = []string{
@@ -144,7 +147,7 @@ func (r *reader) test(node *yamltree.Node) *Test {
 }
 
 func (r *reader) line(node *yamltree.Node) *Line {
-	if !r.keys(node, User, Event, Wait, Bot, Webhook, Request, State, Global, Failure, Did) {
+	if !r.keys(node, User, Event, Wait, Team, Chat, Bot, Webhook, Request, State, Global, Failure, Did) {
 		return nil
 	}
 	if len(node.Pairs) != 1 {
@@ -163,6 +166,13 @@ func (r *reader) line(node *yamltree.Node) *Line {
 		if err != nil {
 			r.problems.Add(value.Pos, "%v", err)
 		}
+	case Team:
+		line.Status = value.Text
+		if statuses := []string{sdk.ChatBot, sdk.ChatWaiting, sdk.ChatOpen, sdk.ChatClosed}; !slices.Contains(statuses, line.Status) {
+			r.problems.Add(value.Pos, "%s", suggest.Unknown("status", line.Status, statuses))
+		}
+	case Chat:
+		line.Want = r.pattern(value, "status", "status", "assignee", "note")
 	case Bot:
 		line.Want = r.pattern(value, "text", append(fieldNames[sdk.Content](), "to", "action")...)
 	case Webhook:

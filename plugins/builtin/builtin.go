@@ -17,7 +17,7 @@ func Steps(clients Clients) []*sdk.Step {
 		webhookStep(), cachePhotoStep(), transcribeStep(clients),
 		replyStep(), reactStep(), markReadStep(), typingStep(), deleteStep(),
 		askStep(), waitStep(), setStep(false), setStep(true), httpStep(clients), llmStep(clients),
-		pauseStep(), resumeStep(), optStep(true), optStep(false),
+		assignStep(), pauseStep(), resumeStep(), optStep(true), optStep(false),
 		emitStep(), logStep(), stopStep(), chooseStep(), forEachStep(),
 	}
 }

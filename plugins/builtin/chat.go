@@ -2,6 +2,8 @@ package builtin
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/sdk"
@@ -39,9 +41,30 @@ func pauseStep() *sdk.Step {
 	})
 }
 
+type assignArgs struct {
+	To   string `json:"to,omitempty" doc:"The member of the team that it is for. Without one it is for anyone."`
+	Note string `json:"note,omitempty" doc:"A private note for whoever takes it."`
+}
+
+func assignStep() *sdk.Step {
+	const longestName, longestNote = 64, 4096
+	return flows.DefineStep[assignArgs, none](sdk.Spec{
+		Name: "assign", Shorthand: "to", Local: true, Example: "assign: {to: ana, note: Wants a refund.}",
+		Doc: "Has this chat wait in the inbox for a person. No flow answers it until it is closed, except this run and those with handoff: off.",
+	}, func(host sdk.Host, args assignArgs) (any, error) {
+		if len(args.To) > longestName {
+			return nil, fmt.Errorf("to is the name of a member of the team, of at most %d characters", longestName)
+		}
+		if note := []rune(args.Note); len(note) > longestNote { // a model's long summary must not keep a person from being called
+			args.Note = string(note[:longestNote-1]) + "…"
+		}
+		return nil, host.Assign(strings.TrimSpace(args.To), args.Note)
+	})
+}
+
 func resumeStep() *sdk.Step {
 	return flows.DefineStep[none, none](sdk.Spec{
-		Name: "resume", Local: true, Example: "resume", Doc: "Ends the handoff in this chat. Use it in a flow that has no handoff itself.",
+		Name: "resume", Local: true, Example: "resume", Doc: "Ends the handoff in this chat, and takes it back from the team. Use it in a flow that has no handoff itself, or handoff: off.",
 	}, func(host sdk.Host, _ none) (any, error) { return nil, host.Pause(0) })
 }
 

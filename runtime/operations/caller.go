@@ -19,6 +19,7 @@ const (
 	CanWebhooks Permission = flows.CanWebhooks
 	CanEvents   Permission = flows.CanEvents
 	CanManage   Permission = flows.CanManage
+	CanInbox    Permission = flows.CanInbox
 	OnlyAdmin   Permission = "admin"
 )
 
@@ -38,6 +39,8 @@ type Caller interface {
 	Find(name string, missing error, has func(*Instance) bool) (*Instance, error)
 	// Describe is how an instance stands, also while it does not work.
 	Describe(name string) (Summary, error)
+	// Team is the apps that have the inbox of one of the caller's instances.
+	Team(instance string) []string
 	Peers
 	Endpoints
 }

@@ -24,8 +24,10 @@ type ChatState struct {
 	sdk.Chat
 	Instance string `json:"instance"`
 	engine.ChatView
-	Labels   []string `json:"labels,omitempty" doc:"The names of its labels."`
-	OptedOut bool     `json:"opted_out" doc:"It gets answers, but no paced message."`
+	Standing
+	Labels      []string  `json:"labels,omitempty" doc:"The names of its labels."`
+	OptedOut    bool      `json:"opted_out" doc:"It gets answers, but no paced message."`
+	WindowUntil time.Time `json:"window_until,omitzero" doc:"24 hours after it last wrote. On the Cloud API, it takes only templates without this. Lists leave it out."`
 }
 
 // ChatRequest names a chat.
@@ -38,6 +40,7 @@ type chatChange struct {
 	State    sdk.Object    `json:"state,omitempty" doc:"Keys to write. null deletes a key, and the others stay."`
 	Handoff  *sdk.Duration `json:"handoff,omitempty" doc:"Keep the flows that have a handoff out for this long. 0s lets them back in."`
 	OptedOut *bool         `json:"opted_out,omitempty"`
+	StandingChange
 	PhoneChange
 	InstanceInBody
 }
@@ -50,18 +53,18 @@ type chatChangeRequest struct {
 // RecentChat is a chat, named after its group or its person, with its latest message.
 type RecentChat struct {
 	ChatState
-	Last conversations.ChatMessage `json:"last" doc:"Its latest message."`
+	Last *conversations.ChatMessage `json:"last,omitempty" doc:"Its latest message. A chat that waits or is open may have none."`
 }
 
 var chatOperations = []*Operation{
-	Declare(Spec{ID: "list-chats", Route: "GET /v1/chats", Summary: "List chats by their latest message, newest first.", Needs: CanRead}, listChats),
-	Declare(Spec{ID: "get-chat", Route: "GET /v1/chats/{id}", Summary: "Get a chat's state, open question, handoff and opt-out.", Needs: CanRead},
+	Declare(Spec{ID: "list-chats", Route: "GET /v1/chats", Summary: "List chats by their latest message, newest first.", Needs: CanRead, Inbox: true}, listChats),
+	Declare(Spec{ID: "get-chat", Route: "GET /v1/chats/{id}", Summary: "Get a chat's status, notes, state, open question, handoff and opt-out.", Needs: CanRead, Inbox: true},
 		func(ctx context.Context, c Caller, in *ChatRequest) (ChatState, error) {
 			return changeChat(ctx, c, &chatChangeRequest{ChatRequest: *in})
 		}),
 	Declare(Spec{
-		ID: "change-chat", Tool: true, Route: "PATCH /v1/chats/{id}", Needs: CanSend, Or: CanManage,
-		Summary: "Change a chat's state, handoff or opt-out, or with the permission manage how the phone files it.",
+		ID: "change-chat", Tool: true, Route: "PATCH /v1/chats/{id}", Needs: CanSend, Or: CanManage, Inbox: true,
+		Summary: "Change a chat's status, assignee, tags, notes, state, handoff or opt-out, or with the permission manage how the phone files it.",
 	}, changeChat),
 }
 
@@ -72,13 +75,32 @@ func listChats(_ context.Context, c Caller, in *ListRequest) (Page[RecentChat], 
 		},
 		seq: placeOf,
 		item: func(each *Instance, last conversations.ChatMessage) (RecentChat, bool) {
-			recent := RecentChat{Last: last}
-			each.parts.DB.Update(func(tx *store.Tx) { recent.ChatState = describeChat(c, tx, each, last.Key) })
-			person, _ := each.parts.Directory.Contact(recent.ID)
-			recent.Name = cmp.Or(last.Chat.Name, person.SavedName, person.BusinessName, person.Name)
-			return recent, true
+			return recentChat(c, each, last.Key, &last), true
 		},
 	}.page(c, in.Instance, in.Paged)
+}
+
+func recentChat(c Caller, in *Instance, key chats.Key, last *conversations.ChatMessage) RecentChat {
+	recent := RecentChat{Last: last}
+	in.parts.DB.Update(func(tx *store.Tx) { recent.ChatState = describeChat(c, tx, in, key) })
+	recent.Name = in.chatName(recent.ID, last)
+	return recent
+}
+
+// chatName is the name of a chat's group or person. last may be nil.
+func (in *Instance) chatName(id string, last *conversations.ChatMessage) string {
+	if last != nil && last.Chat.Name != "" {
+		return last.Chat.Name
+	}
+	person, _ := in.parts.Directory.Contact(id)
+	return cmp.Or(person.SavedName, person.BusinessName, person.Name)
+}
+
+func (in *Instance) lastMessage(key chats.Key) *conversations.ChatMessage {
+	if message, found := in.parts.Conversations.LastMessage(key); found {
+		return &message
+	}
+	return nil
 }
 
 func changeChat(ctx context.Context, c Caller, in *chatChangeRequest) (ChatState, error) {
@@ -87,6 +109,8 @@ func changeChat(ctx context.Context, c Caller, in *chatChangeRequest) (ChatState
 	switch {
 	case changesOurs && !c.Can(CanSend):
 		return ChatState{}, Forbidden(CanSend)
+	case !change.isEmpty() && !c.Can(CanSend) && !c.Can(CanInbox):
+		return ChatState{}, Forbidden(CanInbox)
 	case change.PhoneChange != PhoneChange{} && !c.Can(CanManage):
 		return ChatState{}, Forbidden(CanManage)
 	}
@@ -103,17 +127,27 @@ func changeChat(ctx context.Context, c Caller, in *chatChangeRequest) (ChatState
 	}
 	return within(open, func(tx *store.Tx) (ChatState, error) {
 		key := open.parts.Chats.Known(chat)
-		if changesOurs {
-			key = open.parts.Chats.Resolve(tx, open.parts.Chats.Describe(key).ID, "")
+		if err := change.check(c, open, key); err != nil {
+			return ChatState{}, err
+		}
+		if changesOurs || !change.isEmpty() {
+			key = recorded(tx, open, key)
 		}
 		if err := change.apply(tx, open, key); err != nil {
 			return ChatState{}, err
 		}
-		return describeChat(c, tx, open, key), nil
+		change.StandingChange.apply(c, tx, open, key)
+		shown := describeChat(c, tx, open, key)
+		if shown.Status != "" { // so the caller may know the conversation
+			shown.Name, shown.Notes = open.chatName(shown.ID, open.lastMessage(key)), open.parts.Inbox.Notes(key)
+			shown.WindowUntil = open.parts.Outbox.WindowEnd(&shown.Chat).UTC()
+		}
+		return shown, nil
 	})
 }
 
-// describeChat hides the secrets in a chat's state from an app, and the whole conversation from one that may only manage.
+// describeChat hides the secrets in a chat's state from an app, all that flows know from a member of the team, and the
+// inbox too from an app that may only manage.
 func describeChat(c Caller, tx *store.Tx, in *Instance, key chats.Key) ChatState {
 	view := engine.ChatView{State: sdk.Object{}}
 	if c.Can(CanRead) || c.Can(CanSend) {
@@ -122,7 +156,13 @@ func describeChat(c Caller, tx *store.Tx, in *Instance, key chats.Key) ChatState
 	if c.App() != "" {
 		view.State = redact.Object(view.State, c.Config().HideCredentials, true)
 	}
-	return ChatState{*in.parts.Chats.Describe(key), in.Name(), view, in.parts.Directory.LabelsOf(key), in.parts.Outbox.OptedOut(key)}
+	shown := ChatState{
+		Chat: *in.parts.Chats.Describe(key), Instance: in.Name(), ChatView: view, Labels: in.parts.Directory.LabelsOf(key), OptedOut: in.parts.Outbox.OptedOut(key),
+	}
+	if c.Can(CanRead) || c.Can(CanSend) || c.Can(CanInbox) {
+		shown.Standing = standingOf(in, key)
+	}
+	return shown
 }
 
 func (change chatChange) apply(tx *store.Tx, in *Instance, chat chats.Key) error {

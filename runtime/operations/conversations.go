@@ -24,7 +24,7 @@ type messagesRequest struct {
 
 var conversationOperations = []*Operation{
 	Declare(Spec{
-		ID: "list-messages", Route: "GET /v1/chats/{id}/messages", Needs: CanRead,
+		ID: "list-messages", Route: "GET /v1/chats/{id}/messages", Needs: CanRead, Inbox: true,
 		Summary: "List a chat's messages as a phone shows them, newest first.",
 	}, listMessages),
 }

@@ -55,7 +55,7 @@ var directoryOperations = []*Operation{
 				return lookUpContact(ctx, open, in.Phone)
 			})
 		}),
-	Declare(Spec{ID: "list-templates", Route: "GET /v1/templates", Summary: "List the templates of a number on the Cloud API.", Needs: CanRead},
+	Declare(Spec{ID: "list-templates", Route: "GET /v1/templates", Summary: "List the templates of a number on the Cloud API.", Needs: CanRead, Inbox: true},
 		func(ctx context.Context, c Caller, in *directoryRequest) (Page[provider.ListedTemplate], error) {
 			return askWhatsApp(ctx, c, in.Instance, func(ctx context.Context, open *Instance) (none Page[provider.ListedTemplate], _ error) {
 				lister, err := provider.As[provider.TemplateLister](open.parts.Provider)
@@ -67,7 +67,7 @@ var directoryOperations = []*Operation{
 			})
 		}),
 	DeclareRaw(Spec{
-		ID: "get-media", Route: "GET /v1/media/{id}", Needs: CanRead, Gives: "*/*",
+		ID: "get-media", Route: "GET /v1/media/{id}", Needs: CanRead, Inbox: true, Gives: "*/*",
 		Summary: "Get a file by its id or its message's, waiting for a download that is under way. It serves ranges.",
 	}, serveMedia),
 }

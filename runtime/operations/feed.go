@@ -63,7 +63,7 @@ func (f *Feed) Stretch(c Caller, instances []*Instance, after, until store.Seq, 
 func (f *Feed) frames(c Caller, in *Instance, query journal.Query) iter.Seq[Frame] {
 	return func(yield func(Frame) bool) {
 		for entry := range in.parts.Journal.Entries(query) {
-			if !f.filter.wants(entry.Event) {
+			if !f.filter.wants(entry.Event) || !seesEvent(c, entry.Event) {
 				continue
 			}
 			data, _ := json.Marshal(show(c, entry.Event)) // it was read from JSON

@@ -12,6 +12,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/delivery"
 	"github.com/zapflow/zapflow/runtime/core/directory"
 	"github.com/zapflow/zapflow/runtime/core/engine"
+	"github.com/zapflow/zapflow/runtime/core/inbox"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/media"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
@@ -34,6 +35,7 @@ type Parts struct {
 	Outbox     *outbox.Box
 	Deliveries *delivery.Queue
 	Engine     *engine.Engine
+	Inbox      *inbox.Inbox
 	Phones     phones.Reader
 	// Conversations is the messages of each chat.
 	Conversations *conversations.Store

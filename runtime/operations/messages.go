@@ -63,10 +63,10 @@ type ListRequest struct {
 var messageOperations = []*Operation{
 	Declare(Spec{
 		ID: "send", Tool: true, Route: "POST /v1/messages", Summary: "Queue a message. It is stored when this answers.",
-		Needs: CanSend, Status: http.StatusAccepted, MaxBody: maxMessageBody, Step: sendStep(), Example: `{"to": "+55 11 98888-7777", "text": "Hello"}`,
+		Needs: CanSend, Inbox: true, Status: http.StatusAccepted, MaxBody: maxMessageBody, Step: sendStep(), Example: `{"to": "+55 11 98888-7777", "text": "Hello"}`,
 	}, send),
 	Declare(Spec{ID: "list-queued", Route: "GET /v1/messages", Summary: "List the messages that wait to be sent, newest first.", Needs: CanRead}, listQueued),
-	Declare(Spec{ID: "get-message", Route: "GET /v1/messages/{id}", Summary: "Get the status of a message of ours.", Needs: CanRead},
+	Declare(Spec{ID: "get-message", Route: "GET /v1/messages/{id}", Summary: "Get the status of a message of ours.", Needs: CanRead, Inbox: true},
 		func(_ context.Context, c Caller, in *ByID) (OwnMessage, error) { return changeMessage(c, *in, nil) }),
 	Declare(Spec{ID: "edit-message", Tool: true, Route: "PATCH /v1/messages/{id}", Summary: "Edit a message of ours.", Needs: CanSend, Status: http.StatusAccepted},
 		func(_ context.Context, c Caller, in *editRequest) (OwnMessage, error) {
@@ -134,8 +134,13 @@ func send(ctx context.Context, c Caller, in *sendRequest) (acceptedMessage, erro
 	}
 	return within(open, func(tx *store.Tx) (acceptedMessage, error) {
 		id, err := open.parts.Outbox.Enqueue(tx, outgoing, idempotencyKey(c, in.IdempotencyKey))
-		if chat, badChat := open.parts.Phones.Chat(outgoing.To); in.Body.Handoff && err == nil && badChat == nil {
-			open.parts.Engine.Takeovers.PersonWrote(tx, open.parts.Chats.Known(chat))
+		if chat, badChat := open.parts.Phones.Chat(outgoing.To); err == nil && badChat == nil {
+			if in.Body.Handoff {
+				open.parts.Engine.Takeovers.PersonWrote(tx, open.parts.Chats.Known(chat))
+			}
+			if !c.Can(CanSend) { // so it is a member of the team, and no program
+				takeByWriting(c, tx, open, chat)
+			}
 		}
 		return acceptedMessage{id}, err
 	})

@@ -18,7 +18,7 @@ import (
 func All() []*Operation {
 	return slices.Concat(
 		connectionOperations, passkeyOperations, messageOperations, chatOperations, directoryOperations,
-		conversationOperations,
+		conversationOperations, inboxOperations,
 		raiseOperations, eventOperations, runOperations, deliveryOperations,
 		groupOperations, chatActions, accountActions, []*Operation{forwardOperation()},
 	)
@@ -40,6 +40,7 @@ type Spec struct {
 	Summary string
 	Needs   Permission
 	Or      Permission // lets a caller in too
+	Inbox   bool       // and so does the permission inbox
 	Route   string     // "GET /v1/things/{id}"
 	Status  int        // of success, when not 200
 	Gives   string     // the type of an answer that is not JSON
@@ -47,6 +48,18 @@ type Spec struct {
 	Example string     // a body as JSON, where the fields that it must have would not make a good one
 	Step    *sdk.Step
 	Tool    bool // an agent may call it, although it is neither a step nor a read
+}
+
+// Permissions lists those of which a caller needs one.
+func (s Spec) Permissions() []Permission {
+	all := []Permission{s.Needs}
+	if s.Or != "" {
+		all = append(all, s.Or)
+	}
+	if s.Inbox {
+		all = append(all, CanInbox)
+	}
+	return all
 }
 
 // ToolName is what AI agents call the operation. It is empty for one that they do not get.

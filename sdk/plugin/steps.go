@@ -91,6 +91,11 @@ func (z *Zap) SetGlobal(values sdk.Object) error { return z.Call("set_global", v
 // Pause hands the chat to a person.
 func (z *Zap) Pause(d time.Duration) error { return z.Call("pause", d.String(), nil) }
 
+// Assign has the chat wait in the inbox, for one member of the team or with an empty name for any. note may be empty.
+func (z *Zap) Assign(to, note string) error {
+	return z.Call("assign", sdk.Object{"to": to, "note": note}, nil)
+}
+
 // Resume ends the handoff.
 func (z *Zap) Resume() error { return z.Call("resume", nil, nil) }
 

@@ -57,13 +57,18 @@ func forgetLatest(tx *store.Tx, row store.Row) {
 	tx.Delete(latestOf, string(row.Value))
 }
 
-// LatestIn returns the event of a chat's latest message, or nil.
-func (s *Store) LatestIn(chat chats.Key) *sdk.Event {
+// LastMessage returns a chat's latest message.
+func (s *Store) LastMessage(chat chats.Key) (ChatMessage, bool) {
 	key := s.db.Get(latestOf, string(chat))
 	if key == nil {
-		return nil
+		return ChatMessage{}, false
 	}
-	message, found := s.At(store.SeqOf(string(key)))
+	return s.At(store.SeqOf(string(key)))
+}
+
+// LatestIn returns the event of that message, or nil.
+func (s *Store) LatestIn(chat chats.Key) *sdk.Event {
+	message, found := s.LastMessage(chat)
 	if !found {
 		return nil
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/engine/record"
 	"github.com/zapflow/zapflow/runtime/core/engine/state"
 	"github.com/zapflow/zapflow/runtime/core/engine/trace"
+	"github.com/zapflow/zapflow/runtime/core/inbox"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/timers"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -60,6 +61,7 @@ type Options struct {
 	Journal  *journal.Journal
 	// Conversations is where a step finds a chat's history.
 	Conversations *conversations.Store
+	Inbox         *inbox.Inbox
 	Outbox        Outbox
 	Webhooks      Webhooks
 	Files         Files

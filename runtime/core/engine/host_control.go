@@ -77,6 +77,9 @@ func (c control) wants(step *flows.Step) (bool, error) {
 		return false, err
 	}
 	passed, err := step.If.Test(&c.run.view.scope)
+	if passed && err == nil && c.run.wouldConverse(step) {
+		err = c.run.stop(withTeamReason)
+	}
 	return passed && err == nil, err
 }
 

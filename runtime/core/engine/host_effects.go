@@ -119,6 +119,9 @@ func (f effects) Pause(d time.Duration) error {
 	}
 	r.affected, r.record.Pausing = true, d > 0
 	r.engine.Takeovers.pause(r.tx, r.lane().chat, d, r)
+	if d == 0 {
+		return f.leaveTeam()
+	}
 	return nil
 }
 

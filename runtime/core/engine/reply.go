@@ -38,6 +38,8 @@ func (p reply) allowed(answer, message bool) (skipped string, err error) {
 	switch {
 	case r.takenOver():
 		return "", r.stop(takenOverReason)
+	case r.withTeam():
+		return withTeamReason, nil
 	case !answer:
 	case event.Handled && message:
 		return "", r.stop("the message was already handled")

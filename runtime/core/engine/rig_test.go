@@ -17,6 +17,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/engine"
 	"github.com/zapflow/zapflow/runtime/core/engine/trace"
+	"github.com/zapflow/zapflow/runtime/core/inbox"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/timers"
 	"github.com/zapflow/zapflow/runtime/operations"
@@ -110,8 +111,8 @@ func (r *rig) start() {
 	r.journal.Subscribe(said.Observe)
 	r.chats.OnMerge(said.Merge)
 	r.Engine = engine.New(engine.Options{
-		Conversations: said,
-		Instance:      "shop", DB: r.db, Timers: r.timers, Chats: r.chats, Journal: r.journal,
+		Conversations: said, Inbox: inbox.New(r.db, r.chats, r.journal, r.timers),
+		Instance: "shop", DB: r.db, Timers: r.timers, Chats: r.chats, Journal: r.journal,
 		Process: fmt.Sprint(r.kills), Offline: func() bool { return r.offline }, CatchUp: r.catchUp,
 		Outbox: sends{r}, Webhooks: webhooks{}, Files: noFiles{}, Log: slog.New(slog.NewTextHandler(&r.logged, nil)),
 		Definition: func(hash string) (*flows.Config, error) {

@@ -12,7 +12,7 @@ import (
 	"github.com/zapflow/zapflow/sdk"
 )
 
-// parkedTable lets a takeover find the waiting runs of the flows that have a handoff.
+// parkedTable lets a takeover find the waiting runs of the flows that have a handoff, and those of others that ask.
 const parkedTable store.Table = "engine.parked" // chat, run -> parkedRun
 
 const takenOverReason = "a person has taken over the chat"
@@ -29,6 +29,7 @@ type Takeovers struct {
 	engine   *Engine
 	handoffs guard.Handoffs
 	flows    map[string]bool // those that have a handoff
+	exempt   map[string]bool // those that have handoff: off
 	longest  time.Duration
 }
 
@@ -37,8 +38,9 @@ func newTakeovers(e *Engine) *Takeovers {
 }
 
 func (t *Takeovers) configure() {
-	t.flows, t.longest = map[string]bool{}, 0
+	t.flows, t.exempt, t.longest = map[string]bool{}, map[string]bool{}, 0
 	for _, flow := range t.engine.setup.Config.Flows {
+		t.exempt[flow.Name] = flow.HandoffOff
 		if flow.Handoff > 0 && flow.Covers(t.engine.Instance) {
 			t.flows[flow.Name], t.longest = true, max(t.longest, flow.Handoff)
 		}
@@ -76,7 +78,7 @@ func (t *Takeovers) pause(tx *store.Tx, chat chats.Key, d time.Duration, by *run
 	h, now := t.handoffs.Of(chat), tx.Clock.Now().UTC()
 	if d == 0 {
 		if h != (guard.Handoff{}) {
-			t.handoffs.Save(tx, chat, guard.Handoff{Taken: h.Taken, Paused: h.Paused})
+			t.handoffs.Save(tx, chat, h.Resumed())
 		}
 		return
 	}
@@ -95,11 +97,11 @@ func (t *Takeovers) pause(tx *store.Tx, chat chats.Key, d time.Duration, by *run
 func (t *Takeovers) clear(tx *store.Tx, chat chats.Key, h guard.Handoff, spared record.Ref) {
 	e := t.engine
 	e.Outbox.DropFromFlows(tx, chat, func(flow string, run store.Seq) bool {
-		return t.flows[flow] && spared != record.Ref{Seq: run, Flow: flow}
+		return spared != record.Ref{Seq: run, Flow: flow} && (t.flows[flow] || h.Team.Has && t.answers(flow, run, chat))
 	})
 	for row := range tx.Rows(parkedTable, store.Prefix(store.Key(string(chat)))) {
 		var parked parkedRun
-		if !tx.Decode(row.Value, &parked) || !h.KeepsOut(parked.Run, tx.Clock.Now()) {
+		if !tx.Decode(row.Value, &parked) || !parked.ends(h, tx) {
 			continue
 		}
 		tx.Delete(parkedTable, row.Key)
@@ -116,7 +118,7 @@ func (t *Takeovers) clear(tx *store.Tx, chat chats.Key, h guard.Handoff, spared 
 	// Askers from format 1 have no row there.
 	for _, c := range e.Questions.line(party{Chat: chat}).claims {
 		listed := tx.Get(parkedTable, store.Key(string(chat))+c.Job.Key(e.Instance)) != nil
-		if !listed && t.flows[c.Job.Flow] && c.Job.Ref != spared {
+		if !listed && (t.flows[c.Job.Flow] || h.Team.Has && !t.exempt[c.Job.Flow]) && c.Job.Ref != spared {
 			e.Questions.withdraw(tx, party{Chat: chat}, c.Job.Ref, &wake{Stop: takenOverReason})
 		}
 	}
@@ -132,13 +134,13 @@ func (r *run) forHandoff() guard.Run {
 }
 
 func (r *run) takenOver() bool {
-	return r.hasHandoff() && r.engine.Takeovers.handoffs.Of(r.lane().chat).KeepsOut(r.forHandoff(), r.now())
+	return r.hasHandoff() && (r.engine.Takeovers.handoffs.Of(r.lane().chat).KeepsOut(r.forHandoff(), r.now()) || r.withTeam())
 }
 
 func parkedKey(r *run) string { return store.Key(string(r.lane().chat)) + r.key() }
 
 func (*Takeovers) park(r *run) {
-	if !r.hasHandoff() {
+	if !r.hasHandoff() && (!r.record.HasTurn || r.flow.HandoffOff) {
 		return
 	}
 	parked := parkedRun{Ref: r.job.Ref, Run: r.forHandoff()}
@@ -149,7 +151,7 @@ func (*Takeovers) park(r *run) {
 }
 
 func (*Takeovers) unpark(r *run) {
-	if r.flow == nil || r.hasHandoff() {
+	if r.flow == nil || r.hasHandoff() || r.record.HasTurn {
 		r.tx.Delete(parkedTable, parkedKey(r))
 	}
 }

@@ -85,6 +85,9 @@ func (b *Box) noteWrote(tx *store.Tx, chat chats.Key, at time.Time) {
 	}
 }
 
+// WindowEnd is 24 hours after a chat last wrote, or the zero time once that has passed.
+func (b *Box) WindowEnd(chat *sdk.Chat) time.Time { return b.windowEnd(chat.ID, chat) }
+
 // windowEnd is when messages to a recipient stop being answers, or the zero time if they are none.
 // Which form of a typed phone is registered may not be known yet, so any form counts.
 func (b *Box) windowEnd(to string, chat *sdk.Chat) time.Time {

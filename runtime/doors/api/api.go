@@ -127,10 +127,10 @@ func (a *API) register(declared *operations.Operation) {
 	route := huma.Operation{
 		OperationID: declared.ID, Method: method, Path: path, Summary: declared.Summary, DefaultStatus: declared.Status,
 		MaxBodyBytes: max(declared.MaxBody, maxBody), BodyReadTimeout: bodyTimeout,
-		Metadata: map[string]any{needsKey: declared.Needs, orKey: declared.Or}, Extensions: map[string]any{"x-permission": declared.Needs},
+		Metadata: map[string]any{needsKey: declared.Permissions()}, Extensions: map[string]any{"x-permission": declared.Needs},
 	}
-	if declared.Or != "" {
-		route.Extensions["x-or-permission"] = declared.Or
+	if others := declared.Permissions()[1:]; len(others) > 0 {
+		route.Extensions["x-or-permission"] = others
 	}
 	if name := declared.ToolName(); name != "" {
 		route.Extensions["x-tool"] = name

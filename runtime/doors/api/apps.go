@@ -24,12 +24,12 @@ type App struct {
 type newApp struct {
 	Name      string   `json:"name" doc:"Letters, digits, dashes and underscores."`
 	Instances []string `json:"instances" minItems:"1" nullable:"false" doc:"The instances that it may use, or * for all, present and future."`
-	Can       []string `json:"can" minItems:"1" nullable:"false" enum:"read,send,pair,webhooks,events,manage" doc:"What it may do."`
+	Can       []string `json:"can" minItems:"1" nullable:"false" enum:"read,send,pair,webhooks,events,manage,inbox" doc:"What it may do."`
 }
 
 type appChange struct {
 	Instances []string `json:"instances,omitempty" minItems:"1" doc:"Replaces the instances."`
-	Can       []string `json:"can,omitempty" minItems:"1" enum:"read,send,pair,webhooks,events,manage" doc:"Replaces the permissions."`
+	Can       []string `json:"can,omitempty" minItems:"1" enum:"read,send,pair,webhooks,events,manage,inbox" doc:"Replaces the permissions."`
 	NewToken  bool     `json:"new_token,omitempty" doc:"Makes a new token. The old one stops working at once."`
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/service/registry"
 )
 
-const needsKey, orKey = "needs", "or"
+const needsKey = "needs"
 
 type callerKey struct{}
 
@@ -50,21 +50,21 @@ func (a *API) identify(header string) *caller {
 
 // authorize runs before a request's body is read.
 func (a *API) authorize(ctx huma.Context, next func(huma.Context)) {
-	needs := ctx.Operation().Metadata[needsKey].(operations.Permission)
-	if needs == operations.Anyone {
+	needs := ctx.Operation().Metadata[needsKey].([]operations.Permission)
+	if needs[0] == operations.Anyone {
 		next(ctx)
 		return
 	}
-	or := ctx.Operation().Metadata[orKey].(operations.Permission)
 	switch c := a.identify(ctx.Header("Authorization")); {
 	case c == nil:
 		ctx.SetHeader("WWW-Authenticate", "Bearer")
 		_ = huma.WriteErr(a.routes, ctx, http.StatusUnauthorized, errNoToken.Error())
-	case !c.Can(needs) && !c.Can(or):
-		if or != "" {
-			needs += " or " + or
+	case !slices.ContainsFunc(needs, c.Can):
+		message := fmt.Sprintf("this route needs the permission %s", needs[0])
+		for _, other := range needs[1:] {
+			message += " or " + string(other)
 		}
-		_ = huma.WriteErr(a.routes, ctx, http.StatusForbidden, fmt.Sprintf("this route needs the permission %s", needs))
+		_ = huma.WriteErr(a.routes, ctx, http.StatusForbidden, message)
 	default:
 		c.attempt = cluster.AttemptOf(ctx.Context())
 		next(huma.WithValue(ctx, callerKey{}, c))
@@ -85,6 +85,16 @@ func (c *caller) Config() *flows.Config { return c.snapshot.Config }
 // Can implements operations.Caller.
 func (c *caller) Can(needs operations.Permission) bool {
 	return c.app == nil || needs == operations.AnyToken || needs != operations.OnlyAdmin && slices.Contains(c.app.Can, string(needs))
+}
+
+// Team implements operations.Caller.
+func (c *caller) Team(instance string) (names []string) {
+	for _, app := range c.snapshot.Apps {
+		if app.Instances.Has(instance) && slices.Contains(app.Can, flows.CanInbox) {
+			names = append(names, app.Name)
+		}
+	}
+	return names
 }
 
 func (c *caller) scope() registry.Scope {

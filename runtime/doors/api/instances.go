@@ -30,7 +30,7 @@ type instanceChange struct {
 }
 
 func (a *API) instanceRoutes() {
-	handle(a, operations.Spec{ID: "list-instances", Route: "GET /v1/instances", Summary: "List instances.", Needs: operations.CanRead},
+	handle(a, operations.Spec{ID: "list-instances", Route: "GET /v1/instances", Summary: "List instances.", Needs: operations.CanRead, Inbox: true},
 		onEveryNode(listInstances, takeInstancesOf))
 	handle(a, operations.Spec{ID: "get-instance", Route: "GET /v1/instances/{name}", Summary: "Get an instance.", Needs: operations.CanRead},
 		func(_ context.Context, c *caller, in *operations.Named) (operations.Summary, error) {

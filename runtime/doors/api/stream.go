@@ -37,7 +37,7 @@ type stream struct {
 
 func (a *API) streamRoute() {
 	handleRaw(a, operations.Spec{
-		ID: "stream-events", Route: "GET /v1/events/stream", Needs: operations.CanRead, Gives: "text/event-stream",
+		ID: "stream-events", Route: "GET /v1/events/stream", Needs: operations.CanRead, Inbox: true, Gives: "text/event-stream",
 		Summary: "Follow events as server-sent events. Last-Event-ID continues where a stream broke off.",
 	}, a.streamEvents)
 }
@@ -67,7 +67,7 @@ func (a *API) streamEvents(_ context.Context, c *caller, in *streamRequest) (*hu
 		for attempt := c.attempt; out.Flush() == nil; time.Sleep(streamPause) {
 			// The token is checked again each time, so that a stream ends with its app.
 			c = a.identify(c.header)
-			if c == nil || !c.Can(operations.CanRead) {
+			if c == nil || !c.Can(operations.CanRead) && !c.Can(operations.CanInbox) {
 				return
 			}
 			c.attempt = attempt

@@ -105,7 +105,7 @@ func servedBy(handler http.HandlerFunc) *huma.StreamResponse {
 }
 
 func (c *caller) permissions() []operations.Permission {
-	all := []operations.Permission{operations.CanRead, operations.CanSend, operations.CanPair, operations.CanWebhooks, operations.CanEvents, operations.CanManage, operations.OnlyAdmin}
+	all := []operations.Permission{operations.CanRead, operations.CanSend, operations.CanPair, operations.CanWebhooks, operations.CanEvents, operations.CanManage, operations.CanInbox, operations.OnlyAdmin}
 	return slices.DeleteFunc(all, func(needs operations.Permission) bool { return !c.Can(needs) })
 }
 

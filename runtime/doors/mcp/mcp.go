@@ -35,8 +35,9 @@ type Options struct {
 
 type tool struct {
 	*mcp.Tool
-	needs, or operations.Permission
-	call      mcp.ToolHandler
+	needs operations.Permission
+	or    []operations.Permission
+	call  mcp.ToolHandler
 }
 
 // Handler serves streamable HTTP. It keeps no sessions, so any node can answer, and a changed token counts at once.
@@ -55,7 +56,7 @@ func Handler(options Options) http.Handler {
 		server := mcp.NewServer(&mcp.Implementation{Name: "zapflow", Version: options.Description.Info.Version},
 			&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 		for _, each := range tools() {
-			if slices.Contains(can, each.needs) || slices.Contains(can, each.or) {
+			if slices.Contains(can, each.needs) || slices.ContainsFunc(each.or, func(other operations.Permission) bool { return slices.Contains(can, other) }) {
 				server.AddTool(each.Tool, each.call)
 			}
 		}

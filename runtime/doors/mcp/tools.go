@@ -50,7 +50,7 @@ func routeTool(options Options, operation *huma.Operation) tool {
 			input.Required = append(input.Required, name)
 		}
 	}
-	or, _ := operation.Extensions["x-or-permission"].(operations.Permission)
+	or, _ := operation.Extensions["x-or-permission"].([]operations.Permission)
 	return tool{
 		Tool: &mcp.Tool{
 			Name: operation.Extensions["x-tool"].(string), Description: operation.Summary, InputSchema: withProperties(input),

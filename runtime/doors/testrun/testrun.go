@@ -88,7 +88,7 @@ func play(config *flows.Config, mocks *mocks, test *testfile.Test) string {
 	at := test.Pos
 	for _, line := range test.Script {
 		at = line.Pos
-		if line.Event != nil || line.Kind == testfile.Wait {
+		if line.Event != nil || line.Kind == testfile.Wait || line.Kind == testfile.Team {
 			err = w.act(line)
 		} else {
 			err = w.expect(line)
@@ -108,9 +108,12 @@ func (w *world) act(line *testfile.Line) error {
 	if err := w.unexpected(line.Kind); err != nil {
 		return err
 	}
-	if line.Event != nil {
+	switch {
+	case line.Event != nil:
 		w.raise(line.Event)
-	} else {
+	case line.Kind == testfile.Team:
+		w.setStatus(line.Status)
+	default:
 		w.say("wait", line.Wait.String())
 	}
 	w.clock.Advance(line.Wait, w.settle)
@@ -134,6 +137,9 @@ func (w *world) expect(line *testfile.Line) error {
 	switch line.Kind {
 	case testfile.State, testfile.Global:
 		values := w.state(line.Kind == testfile.Global)
+		candidates = []*transcriptLine{{value: values, summary: sdk.Text(values)}}
+	case testfile.Chat:
+		values := w.standing()
 		candidates = []*transcriptLine{{value: values, summary: sdk.Text(values)}}
 	case testfile.Bot:
 		candidates = w.pendingMessages()

@@ -11,6 +11,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/encode"
 	"github.com/zapflow/zapflow/runtime/core/engine"
 	"github.com/zapflow/zapflow/runtime/core/inbound"
+	"github.com/zapflow/zapflow/runtime/core/inbox"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/media"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
@@ -43,10 +44,12 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 		DB: db, Chats: in.parts.Chats, Timers: in.timers, Client: shared.Webhooks, Log: log,
 		Account: func() encode.Account { return encode.Account{ID: in.Declared().ID, JID: in.State().JID} },
 	})
+	in.parts.Inbox = inbox.New(db, in.parts.Chats, in.parts.Journal, in.timers)
 	in.parts.Engine = engine.New(engine.Options{
 		Instance: declared.Name, DB: db, Timers: in.timers, Chats: in.parts.Chats, Journal: in.parts.Journal, Log: log, Process: process,
 		Outbox: in.parts.Outbox, Webhooks: in.parts.Deliveries, Files: files{in}, Definition: shared.Definition, Self: in.self, Phones: in.parts.Phones,
 		Conversations: in.parts.Conversations,
+		Inbox:         in.parts.Inbox,
 		Operations:    func() any { return in.operations },
 		CatchUp:       in.parts.Provider.Capabilities().CatchUp,
 		Offline:       func() bool { return in.State().HoldingMessages },

@@ -13,6 +13,7 @@ func (in *Instance) connect() {
 	in.parts.Journal.Subscribe(in.parts.Media.Observe)         // files a message's media under its id
 	in.parts.Journal.Subscribe(in.inbound.Observe)             // closes a numbered list that is answered or replaced
 	in.parts.Journal.Subscribe(in.parts.Outbox.Observe)        // notes that the chat wrote, so that a reply is not paced
+	in.parts.Journal.Subscribe(in.parts.Inbox.Observe)         // counts what is unread
 	in.parts.Journal.Subscribe(in.parts.Engine.Observe)        // applies a takeover, and queues the event for the flows
 	in.parts.Journal.Subscribe(in.publish)                     // shows it to streams and metrics
 
@@ -38,5 +39,5 @@ func (in *Instance) keepers() []chats.Keeper {
 	if own, keeps := in.parts.Provider.(chats.Keeper); keeps {
 		parts = append(parts, own)
 	}
-	return append(parts, in.parts.Outbox, in.parts.Deliveries, in.parts.Engine)
+	return append(parts, in.parts.Outbox, in.parts.Deliveries, in.parts.Inbox, in.parts.Engine)
 }

@@ -19,6 +19,30 @@ type Handoff struct {
 	Until    time.Time    `json:"until,omitzero"`
 	Taken    store.Moment `json:"taken,omitzero"`   // when a person last took the chat over
 	Paused   store.Seq    `json:"paused,omitempty"` // the event on which a flow last paused it
+	Team     Team         `json:"team,omitzero"`
+}
+
+// Team is the handoff of a chat to the inbox. It has no length: it lasts while the chat is waiting or open.
+type Team struct {
+	Has  bool         `json:"has,omitempty"`
+	Left store.Moment `json:"left,omitzero"` // when it last gave the chat back
+	// The run that last handed the chat over or took it back, unless a person has since.
+	Run  store.Seq `json:"run,omitempty"`
+	Flow string    `json:"flow,omitempty"`
+}
+
+// KeepsOut reports whether a run must say nothing in the chat: the team has it, or has had it since the run's event.
+func (t Team) KeepsOut(run Run, flow string) bool {
+	if t.Run == run.Event.Seq && t.Flow == flow {
+		return false
+	}
+	return t.Has || run.Event.Seq < t.Left.Seq || run.Message && run.Event.Time.Add(time.Second).Before(t.Left.Time)
+}
+
+// Resumed is the handoff once flows are let back in for new messages.
+func (h Handoff) Resumed() Handoff {
+	h.PersonAt, h.Until = time.Time{}, time.Time{}
+	return h
 }
 
 // Run is what a handoff needs to know of a run.
@@ -72,7 +96,11 @@ func (s Handoffs) Merge(tx *store.Tx, from, into chats.Key) {
 		return
 	}
 	tx.Delete(handoffsTable, store.Key(string(from)))
+	if moved.Team.Has || !kept.Team.Has && moved.Team.Left.Seq > kept.Team.Left.Seq {
+		kept.Team = moved.Team
+	}
 	s.Save(tx, into, Handoff{
+		Team:     kept.Team,
 		PersonAt: clock.Later(moved.PersonAt, kept.PersonAt), Until: clock.Later(moved.Until, kept.Until), Paused: max(moved.Paused, kept.Paused),
 		Taken: store.Moment{Seq: max(moved.Taken.Seq, kept.Taken.Seq), Time: clock.Later(moved.Taken.Time, kept.Taken.Time)},
 	})
@@ -84,7 +112,9 @@ func (s Handoffs) Expire(longest, replyWithin time.Duration, oldestWork store.Se
 	over := min(store.SeqAt(s.DB.Clock.Now().Add(-replyWithin)), oldestWork).Time()
 	s.DB.Sweep(handoffsTable, store.Range{}, func(tx *store.Tx, row store.Row) {
 		var h Handoff
-		if tx.Decode(row.Value, &h) && h.End(longest).Before(over) && max(h.Taken.Seq, h.Paused) < oldestWork {
+		tx.Decode(row.Value, &h)
+		ended := !h.Team.Has && clock.Later(h.End(longest), h.Team.Left.Time).Before(over)
+		if ended && max(h.Taken.Seq, h.Paused, h.Team.Left.Seq) < oldestWork {
 			tx.Delete(handoffsTable, row.Key)
 		}
 	})

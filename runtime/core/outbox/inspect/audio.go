@@ -43,6 +43,15 @@ func (f *File) audio(ctx context.Context, voice bool) error {
 			return nil
 		}
 	}
+	if f.MimeType == "video/webm" { // as all WebM is detected
+		if packets := f.opusPackets(); len(packets) > 0 {
+			ogg, err := f.oggOf(packets)
+			if err != nil {
+				return err
+			}
+			return f.useOpus(ogg)
+		}
+	}
 	wanted := "audio must be Ogg/Opus, MP3, M4A, AAC or AMR"
 	if voice {
 		wanted = "a voice note must be Ogg/Opus"
@@ -59,8 +68,12 @@ func (f *File) audio(ctx context.Context, voice bool) error {
 	case err != nil:
 		return unfit("%s, and ffmpeg could not convert this %s: %v", wanted, f.MimeType, err)
 	}
+	return f.useOpus(converted)
+}
+
+func (f *File) useOpus(converted io.ReadSeeker) error {
 	f.ReadSeeker, f.Converted = converted, true
-	_, err = f.readOpus()
+	_, err := f.readOpus()
 	return err
 }
 

@@ -67,6 +67,7 @@ func TestFacts(t *testing.T) {
 		{"sticker", sample(t, "moving.webp"), summary{"image/webp", 32, 32, 0, true, true}},
 		{"video", sample(t, "turned.mp4"), summary{"video/mp4", 48, 64, 3, false, true}},
 		{"audio", sample(t, "tone.m4a"), summary{"audio/mp4", 0, 0, 2, false, true}},
+		{"voice", sample(t, "tone.webm"), summary{opus, 0, 0, 2, false, false}},
 		{"audio", sample(t, "tone.ogg"), summary{opus, 0, 0, 2, false, true}},
 	} {
 		f, sent, err := prepare(c.data, inspect.Claim{Type: c.mediaType, MimeType: "text/plain"})
@@ -133,7 +134,7 @@ func TestWithFFmpeg(t *testing.T) {
 
 func TestDamageIsUnfitOrHarmless(t *testing.T) {
 	withoutFFmpeg(t)
-	for name, mediaType := range map[string]string{"red.jpg": "image", "moving.webp": "sticker", "clip.mp4": "video", "tone.ogg": "voice", "tone.mp3": "audio"} {
+	for name, mediaType := range map[string]string{"red.jpg": "image", "moving.webp": "sticker", "clip.mp4": "video", "tone.ogg": "voice", "tone.webm": "voice", "tone.mp3": "audio"} {
 		whole := sample(t, name)
 		rapid.Check(t, func(t *rapid.T) {
 			data := slices.Clone(whole[:len(whole)-rapid.IntRange(0, len(whole)-1).Draw(t, "cut")])
