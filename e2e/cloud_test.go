@@ -250,6 +250,6 @@ func TestConsoleAddsACloudNumberAndItsPhoneTapsAButton(t *testing.T) {
 	b.await("[data-key=shop] button", "Replace the token")
 	b.visit("Phone")
 	b.press("input[name=text]", "", "Oi\r")
-	b.click(".bubble button", "Bread")
-	b.await(".bubble", "One Bread")
+	b.click(".balloon button", "Bread")
+	b.await(".balloon", "One Bread")
 }

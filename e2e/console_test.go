@@ -11,94 +11,7 @@ import (
 
 	"github.com/zapflow/zapflow/e2e/harness"
 	"github.com/zapflow/zapflow/plugins/builtin/openaitest"
-	"github.com/zapflow/zapflow/runtime/simulator/simclient"
-	"github.com/zapflow/zapflow/sdk"
 )
-
-func TestConsolePairsANumberAndReplaysADelivery(t *testing.T) {
-	t.Parallel()
-	b, receiver := newBrowser(t), harness.NewReceiver(t)
-	yaml := "webhooks:\n  crm: {url: " + receiver.URL + ", events: [message.received], retry_for: 1ms}\n"
-	s := harness.NewService(t, harness.NewSim(t), yaml)
-	s.Start()
-	b.signIn(s.URL, "wrong")
-	b.await(".notice", "That token is not valid")
-	b.look("sign-in")
-	b.signIn(s.URL, harness.AdminToken)
-	b.await(".empty", "No numbers yet")
-	b.look("overview-empty")
-
-	b.visit("Numbers")
-	b.click("button", "Add a number")
-	b.press("input", "", "shop\r")
-	b.await("img.qr", "")
-	b.look("pair")
-	current := s.Call("POST /v1/instances/shop/pair", nil).Want(http.StatusOK)
-	if evaluate[string](b, `document.querySelector("img.qr").src`) != current.Text("qrcode") {
-		t.Fatal("the page does not show the current QR code")
-	}
-	harness.Must(t, s.Sim.Scan(t.Context(), simclient.Scan{Code: current.Text("code"), Account: harness.Shop}))
-	b.await(".empty", "shop is linked")
-	b.click("button", "Close")
-
-	b.click("button", "Add a number")
-	b.press("input", "", "clinic\r")
-	b.press("input[name=phone]", "", "+55 11 90000-2222\r")
-	b.await("output", "-")
-	b.look("pair-by-code")
-	harness.Must(t, s.Sim.Scan(t.Context(), simclient.Scan{Code: evaluate[string](b, `document.querySelector("output").innerText`), Account: "5511900002222"}))
-	b.await(".empty", "clinic is linked")
-	b.click("button", "Close")
-	b.click("[data-key=clinic] button", "Log out")
-	b.click("button", "Log out")
-	b.await("[data-key=clinic] button", "Pair")
-	b.look("numbers")
-
-	const markup = `<img src=x onerror=alert(1)>`
-	receiver.Status.Store(http.StatusBadRequest)
-	b.visit("Events")
-	s.Sim.Write(simclient.Message{From: harness.Maria, Name: markup, Text: "<b>Oi</b>"}, simclient.Message{From: harness.Joao, Name: "João", Text: "Bom dia"})
-	b.await("td", markup)
-	b.await("td", "<b>Oi</b>")
-	b.press("input[name=chat]", "", "+55 11 97777-6666\r")
-	harness.Eventually(t, "the search", func() bool { return b.has("td", "Bom dia") && !b.has("td", markup) })
-	b.visit("Chats")
-	b.await("td a", markup)
-	if b.has("main img, main b", "") {
-		t.Error("a contact's text became markup")
-	}
-
-	b.visit("Deliveries")
-	b.await(".tallies a", "2dead")
-	b.look("deliveries")
-	receiver.Status.Store(0)
-	b.click("td a", "message.received")
-	b.await(".card", "HTTP 400")
-	b.await(".json", "message.received")
-	b.click("button", "Replay")
-	b.await("h1 .badge", "delivered")
-	b.look("delivery")
-	equal(t, "deliveries", []int{len(receiver.Hooks(""))}, 1)
-	b.visit("Deliveries")
-	b.press("tr:has(.badge.bad) input", "", " ")
-	b.click("button", "Replay selected")
-	receiver.Await(sdk.MessageReceived, 2)
-
-	s.WriteFile("flows.yaml", yaml+"flows:\n  - {name: a, on: message.received, steps: [repyl: hi]}\n")
-	b.await(".alerts", `flows.yaml:4:`)
-	b.visit("Overview")
-	b.look("refused")
-
-	b.click("button", "Sign out")
-	app := newApp(s, "crm", "clinic", "read")
-	b.signIn(s.URL, app)
-	b.await("td a", "clinic")
-	if b.has("body", "shop") || b.has("body", "flows.yaml") || b.has("aside a", "Flows") {
-		t.Errorf("an app is shown:\n%s", evaluate[string](b, "document.body.innerText"))
-	}
-	s.Stop()
-	b.await(".alerts", "zapflow does not answer")
-}
 
 func bakery(receiver *harness.Receiver, orders string) string {
 	return `
@@ -151,13 +64,8 @@ func TestConsoleChatsWithABotAndOpensItsTrace(t *testing.T) {
 	equal(t, "the address, once signed in", []string{evaluate[string](b, "location.hash")}, "#/phone")
 
 	b.press("input[name=text]", "", "Good morning\r")
-	b.await(".bubble:not(.own)", "Hello, Maria! How can we help?")
+	b.await(".balloon:not(.own)", "Hello, Maria! How can we help?")
 	b.await(".node.waiting", "ask")
-	b.visit("Chats")
-	b.click("td a", "Maria")
-	b.await(".facts", "How can we help?")
-	b.look("chat")
-	b.visit("Phone")
 	b.press("input[name=text]", "", "1\r")
 	b.await(".branch.taken .node.failed", "http")
 
@@ -169,50 +77,35 @@ func TestConsoleChatsWithABotAndOpensItsTrace(t *testing.T) {
 	b.look("run-failed")
 	open.Store(true)
 	b.click("button", "Retry")
+	b.click("dialog button", "Retry")
 	b.await("h1 .badge", "done")
 	b.click(".branch.taken summary", "reply")
 	b.await("details[open] .json", "Your order is in the oven")
 	b.look("run")
 
 	b.visit("Phone")
-	b.await(".bubble", "Your order is in the oven.")
+	b.await(".balloon", "Your order is in the oven.")
 	b.await("td", "HTTP 200")
 	b.look("phone")
 	s.WriteFile("photo.png", string(picture(160)))
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("input[name=image]"), []string{filepath.Join(s.Dir, "photo.png")}))
-	b.await(".bubble.own img", "")
+	b.await(".balloon.own img", "")
 	b.await(".branch.taken .label", "2 of 2")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("input[name=voice]"), []string{filepath.Join(harness.Root(), "runtime/core/outbox/inspect/testdata/tone.ogg")}))
-	b.await(".bubble.own audio", "")
+	b.await(".balloon.own audio", "")
 	b.click(`[aria-label="Send a location"]`, "")
 	b.click("button", "Send")
-	b.await(".bubble", "for the location")
+	b.await(".balloon", "for the location")
 	b.look("phone-files")
 
-	for _, trouble := range [][2]string{{"Log out", "logged out"}, {"Go offline", "connect"}, {"Ban", "banned"}} {
+	for _, trouble := range [][2]string{{"Log out", "logged out"}, {"Go offline", "connect"}, {"Restrict", "restricted"}, {"Ban", "banned"}} {
 		b.click("main button", trouble[0])
 		b.await(".title .badge:not(.good)", trouble[1])
-		if trouble[0] == "Ban" {
-			s.Call("POST /v1/messages", map[string]any{"to": harness.Joao, "text": "We open at eight"}).Want(http.StatusAccepted)
-			b.visit("Send queue")
-			b.await("td", "We open at eight")
-			b.look("queue")
-			b.click("button", "Withdraw")
-			b.click("button", "Withdraw")
-			b.await(".empty", "Nothing is waiting")
-			b.visit("Phone")
-		}
 		b.click("button", "Put it right")
 		b.await(".title .badge.good", "connected")
 	}
 
-	b.visit("Chats")
-	b.click("td a", "")
-	b.await(".json", `"topic": "My order"`)
-	b.click("button", "Take over")
-	b.click("button", "Take over")
-	b.await("p", "A person has this chat until")
-	for _, page := range []string{"Overview", "Chats", "Flows", "Runs", "Events"} {
+	for _, page := range []string{"Overview", "Flows", "Runs", "Events"} {
 		b.visit(page)
 		b.look(page)
 	}

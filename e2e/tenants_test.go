@@ -44,6 +44,7 @@ var apiRoutes = map[string]apiRoute{
 	"POST /v1/instances/{name}/resume":          {"send", "/v1/instances/{instance}/resume", ""},
 	"POST /v1/messages":                         {"send", "/v1/messages", `{"instance": "{instance}", "to": "5511988887777", "text": "hi"}`},
 	"GET /v1/messages":                          {"read", "/v1/messages?instance={instance}", ""},
+	"GET /v1/queue":                             {"read", "/v1/queue?instance={instance}", ""},
 	"DELETE /v1/messages":                       {"send", "/v1/messages?batch=b&instance={instance}", ""},
 	"GET /v1/messages/{id}":                     {"read", "/v1/messages/{message}", ""},
 	"PATCH /v1/messages/{id}":                   {"send", "/v1/messages/{message}", `{"text": "changed"}`},

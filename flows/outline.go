@@ -2,27 +2,31 @@ package flows
 
 import (
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/zapflow/zapflow/sdk"
 )
 
-// Outline is the shape of a flow, for drawing it. It leaves out the arguments of steps, which may hold secrets.
+// Outline is the shape of a flow, for drawing it. Of a step's arguments, which may hold secrets, it has only a hint.
 type Outline struct {
-	Name     string        `json:"name"`
-	On       []string      `json:"on,omitempty" doc:"The types of event that it runs for."`
-	Schedule string        `json:"schedule,omitempty" doc:"Its cron expression and time zone."`
-	If       string        `json:"if,omitempty"`
-	Debounce sdk.Duration  `json:"debounce,omitzero"`
-	Handoff  sdk.Duration  `json:"handoff,omitzero"`
-	Steps    []OutlineStep `json:"steps,omitempty"`
-	OnError  []OutlineStep `json:"on_error,omitempty"`
+	Name      string        `json:"name"`
+	On        []string      `json:"on,omitempty" doc:"The types of event that it runs for."`
+	Schedule  string        `json:"schedule,omitempty" doc:"Its cron expression and time zone."`
+	Instances []string      `json:"instances,omitempty" doc:"In the list of flows, where it runs. Absent for all."`
+	If        string        `json:"if,omitempty"`
+	Debounce  sdk.Duration  `json:"debounce,omitzero"`
+	Handoff   sdk.Duration  `json:"handoff,omitzero"`
+	Steps     []OutlineStep `json:"steps,omitempty"`
+	OnError   []OutlineStep `json:"on_error,omitempty"`
 }
 
 // OutlineStep is a step of an Outline.
 type OutlineStep struct {
 	Name     string          `json:"name"`
 	ID       string          `json:"id"`
+	Hint     string          `json:"hint,omitempty" doc:"The argument that says most, as it is written. Of a URL, only the host."`
 	Line     int             `json:"line,omitempty" doc:"Its line in its file, as traces give it."`
 	If       string          `json:"if,omitempty"`
 	Branches []OutlineBranch `json:"branches,omitempty" doc:"The branches of choose, the body of for_each, or the tools of llm."`
@@ -35,7 +39,7 @@ type OutlineBranch struct {
 	Steps []OutlineStep `json:"steps,omitempty"`
 }
 
-// Outline describes the flow. show decides what is given of each condition's source.
+// Outline describes the flow. show decides what is given of the source of each condition and hint.
 func (f *Flow) Outline(show func(source string) string) Outline {
 	o := outliner{show}
 	outline := Outline{
@@ -66,10 +70,60 @@ func (o outliner) block(block *Block) (steps []OutlineStep) {
 	}
 	for _, step := range block.Steps {
 		steps = append(steps, OutlineStep{
-			Name: step.Def.Name, ID: step.ID, Line: step.Pos.Line, If: o.condition(step.If), Branches: o.branches("", literalParts(step.args)),
+			Name: step.Def.Name, ID: step.ID, Line: step.Pos.Line, Hint: o.hint(step.Def.Name, step.args),
+			If: o.condition(step.If), Branches: o.branches("", literalParts(step.args)),
 		})
 	}
 	return steps
+}
+
+// hintKeys are the arguments that tell what a step does and hold no credential, the most telling first.
+var hintKeys = []string{"text", "prompt", "system", "note", "duration", "to", "emoji", "type", "url"}
+
+var hostInURL = regexp.MustCompile(`^https?://(?:[^/?#]*@)?([^/?#]*)`)
+
+func (o outliner) hint(step string, args value) string {
+	written := map[string]string{}
+	switch args := args.(type) {
+	case objectValue:
+		for _, e := range args {
+			written[e.key] = sourceOf(e.value)
+		}
+	case constant:
+		fields, _ := args.value.(map[string]any)
+		for key, field := range fields {
+			written[key] = sourceOf(constant{field})
+		}
+	}
+	if strings.HasPrefix(step, "set") {
+		return o.show(strings.Join(slices.Sorted(maps.Keys(written)), ", "))
+	}
+	address := hostInURL.FindStringSubmatch(written["url"])
+	delete(written, "url")
+	if address != nil {
+		written["url"] = address[1]
+	}
+	for _, key := range hintKeys {
+		if written[key] != "" {
+			return o.show(written[key])
+		}
+	}
+	return ""
+}
+
+// sourceOf is a text argument as it is written, and empty for any other.
+func sourceOf(v value) string {
+	switch v := v.(type) {
+	case templateValue:
+		return v.template.Source
+	case constant:
+		if address, isURL := v.value.(sdk.URL); isURL {
+			return address.Text
+		}
+		text, _ := v.value.(string)
+		return text
+	}
+	return ""
 }
 
 // branches finds the blocks in a step's arguments. Each is named by the key of the object that holds it.

@@ -171,7 +171,7 @@ func serve(ctx context.Context, f serviceFlags, v variant) error {
 		Shared: instance.Shared{
 			Backend: data.backend, Blobs: data.blobs, Network: network, Egress: guard, Webhooks: delivery.NewClient(guard),
 			Cloud: cloud.Network{Sim: f.sim, Webhook: localURL(cmp.Or(publicListener, listener)) + public.CloudPath},
-			Log:   v.log, PairAll: v.pairAll, OnEvent: onEvent, OnRun: meter.OnRun,
+			Log:   v.log, PairAll: v.pairAll, OnEvent: onEvent, OnRun: meter.OnRun, OnClose: meter.OnClose,
 		},
 		Registry: declared, ConfigPath: f.config, FreeSpace: data.freeSpace, Members: members, URL: node,
 		Language: func() (flows.Options, error) { return language.options(f.config) },

@@ -26,7 +26,8 @@ var errTextTooLong = fmt.Errorf("the text is longer than %d MB", maxText>>20)
 // Template is a value with ${{ }} expressions in it. It is split once, as the file is loaded, so nothing that an
 // expression gives is ever read as a template.
 type Template struct {
-	parts []part
+	Source string
+	parts  []part
 }
 
 // part is an expression, or without one, text.
@@ -37,7 +38,7 @@ type part struct {
 
 // NewTemplate compiles a text. With isURL, it is for the URL method.
 func NewTemplate(text string, context Context, isURL bool) (*Template, []Mistake) {
-	t := &Template{}
+	t := &Template{Source: text}
 	var all []Mistake
 	offset := 0
 	report := func(mistakes []Mistake) {

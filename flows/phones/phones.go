@@ -69,11 +69,11 @@ func (r Reader) Digits(typed string) (string, error) {
 	national := strings.TrimPrefix(phonenumbers.Format(parsed, phonenumbers.E164), "+")
 	current := phonenumbers.IsValidNumber(parsed)
 	switch {
-	case national == international, !current && !valid(national):
+	case national == international, !current && !Valid(national):
 		return international, err
 	case looksAmerican(typed, written, parsed):
 		return "", twoReadings(typed, national, "1"+written)
-	case !valid(international), bracketed && strings.HasSuffix(national, strings.TrimLeft(written, "0")):
+	case !Valid(international), bracketed && strings.HasSuffix(national, strings.TrimLeft(written, "0")):
 		return national, nil
 	case !current, slices.Contains(phone.Forms(international), national):
 		return international, nil // a national form that is no longer dialled yields to a number that is
@@ -90,7 +90,7 @@ var americanGroups = regexp.MustCompile(`^\D*[2-9]\d\d\D+\d{3}\D+\d{4}\D*$`)
 // looksAmerican reports a number that is grouped as North America's are, and valid there, while the national reading has
 // a shorter area code. In Brazil, "(212) 555-0123" would otherwise reach a stranger at (21) 2555-0123.
 func looksAmerican(typed, written string, national *phonenumbers.PhoneNumber) bool {
-	return americanGroups.MatchString(typed) && phonenumbers.GetLengthOfNationalDestinationCode(national) == 2 && valid("1"+written)
+	return americanGroups.MatchString(typed) && phonenumbers.GetLengthOfNationalDestinationCode(national) == 2 && Valid("1"+written)
 }
 
 var areaInBrackets = regexp.MustCompile(`^[^\d(（]*0?\s*[(（]\s*(\d+)\s*[)）]`)
@@ -99,7 +99,7 @@ var areaInBrackets = regexp.MustCompile(`^[^\d(（]*0?\s*[(（]\s*(\d+)\s*[)）]
 func hasCountryCode(typed, international string) bool {
 	const longestNational = 11
 	code, _ := strconv.Atoi(areaInBrackets.FindStringSubmatch(typed)[1])
-	return (len(international) > longestNational || code < 10) && phonenumbers.GetSupportedCallingCodes()[code] && valid(international)
+	return (len(international) > longestNational || code < 10) && phonenumbers.GetSupportedCallingCodes()[code] && Valid(international)
 }
 
 // Same reports whether two typed phones are one line. What is no phone is the same as nothing. The error is
@@ -131,8 +131,8 @@ func (r Reader) country() string {
 	return country
 }
 
-// valid also takes the forms that WhatsApp keeps after a country has changed its numbers.
-func valid(digits string) bool {
+// Valid reports whether a phone in international form fits its country's numbering plan. It also takes the forms that WhatsApp keeps after a country has changed its numbers.
+func Valid(digits string) bool {
 	return slices.ContainsFunc(phone.Forms(digits), func(form string) bool {
 		parsed, err := phonenumbers.Parse("+"+form, "")
 		return err == nil && phonenumbers.IsValidNumber(parsed)

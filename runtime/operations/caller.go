@@ -1,6 +1,8 @@
 package operations
 
 import (
+	"fmt"
+
 	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/flows"
@@ -72,6 +74,31 @@ func askPeers[T any](c Caller, name string) ([]T, error) {
 		err = json.Unmarshal(bodies[i], &answers[i])
 	}
 	return answers, err
+}
+
+// changeEach changes the instance that is named, or else each of the caller's on every node, and sums the counts.
+func changeEach[Answer any](c Caller, name string, change func(*Instance) int, countIn func(Answer) int) (total int, _ error) {
+	instances, err := c.Instances(name)
+	if err == nil {
+		err = c.CheckPeers(name) // a request that meets a move starts over, so it must meet it before anything is changed
+	}
+	if err != nil {
+		return 0, err
+	}
+	for _, each := range instances {
+		total += change(each)
+		if err := each.synced(); err != nil {
+			return 0, err
+		}
+	}
+	others, err := askPeers[Answer](c, name)
+	if err != nil {
+		return 0, fmt.Errorf("%w: %w", ErrPartly, err)
+	}
+	for _, other := range others {
+		total += countIn(other)
+	}
+	return total, nil
 }
 
 // longestID is well above any id that zapflow or WhatsApp makes.

@@ -122,6 +122,11 @@ func changeChat(ctx context.Context, c Caller, in *chatChangeRequest) (ChatState
 	if err != nil {
 		return ChatState{}, Invalid("id", err.Error())
 	}
+	if change.OptedOut != nil && *change.OptedOut || change.Handoff != nil && change.Handoff.Duration > 0 {
+		if err := checkSomeoneHas(ctx, open, chat, in.ID); err != nil {
+			return ChatState{}, err
+		}
+	}
 	if err := change.perform(ctx, c, open.Name(), in.ID); err != nil {
 		return ChatState{}, err
 	}

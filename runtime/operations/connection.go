@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 )
@@ -22,6 +23,9 @@ type Summary struct {
 	Backlog     int    `json:"backlog" doc:"Events that wait for their flows."`
 	Queued      int    `json:"queued" doc:"Messages that wait to be sent."`
 	Paused      bool   `json:"paused" doc:"A ban has paused sending until resume."`
+
+	Restricted      bool      `json:"restricted" doc:"WhatsApp refuses messages to people who have not written."`
+	RestrictedUntil time.Time `json:"restricted_until,omitzero" doc:"When that ends, or when such messages are next tried."`
 }
 
 type pairRequest struct {
@@ -50,7 +54,7 @@ var connectionOperations = []*Operation{
 		})),
 	Declare(Spec{
 		ID: "resume", Route: "POST /v1/instances/{name}/resume", Needs: CanSend,
-		Summary: "Restart a send queue that a ban paused, and reconnect if the instance had given up.",
+		Summary: "Restart a send queue that a ban paused or a restriction held, and reconnect if the instance had given up.",
 	}, changeConnection(func(_ context.Context, in *Instance) error {
 		in.parts.DB.Update(in.parts.Outbox.Resume)
 		if reconnector, reconnects := in.parts.Provider.(provider.Reconnector); reconnects {

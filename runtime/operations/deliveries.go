@@ -2,7 +2,6 @@ package operations
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"net/http"
 	"slices"
@@ -108,25 +107,9 @@ func retryDeliveries(_ context.Context, c Caller, in *replayRequest) (done repla
 	if err != nil {
 		return done, err
 	}
-	instances, err := c.Instances(name)
-	if err == nil {
-		err = c.CheckPeers(name) // a request that meets a move starts over, so it must meet it before anything is replayed
-	}
+	done.Retried, err = changeEach(c, name, func(each *Instance) int { return each.parts.Deliveries.Retry(filter) }, func(other replayed) int { return other.Retried })
 	if err != nil {
 		return done, err
-	}
-	for _, each := range instances {
-		done.Retried += each.parts.Deliveries.Retry(filter)
-		if err := each.synced(); err != nil {
-			return done, err
-		}
-	}
-	others, err := askPeers[replayed](c, name)
-	if err != nil {
-		return done, fmt.Errorf("%w: %w", ErrPartly, err)
-	}
-	for _, other := range others {
-		done.Retried += other.Retried
 	}
 	if len(filter.IDs) > 0 && done.Retried == 0 && !c.FromPeer() {
 		return done, NotFound("delivery to retry with the id", filter.IDs[0])

@@ -12,7 +12,7 @@ var (
 	// ErrUnavailable is in the chain of an error that says that nothing can be stored for now.
 	ErrUnavailable = errors.New("unavailable")
 	ErrBusy        = errors.New("too many events wait for their flows; try again shortly")
-	ErrPartly      = fmt.Errorf("a node is %w, so only some of these may have been replayed", ErrUnavailable)
+	ErrPartly      = fmt.Errorf("a node is %w, so only some of these may have been done", ErrUnavailable)
 )
 
 // Invalid names the field of a request that is wrong.

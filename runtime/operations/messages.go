@@ -3,7 +3,6 @@ package operations
 import (
 	"context"
 	"errors"
-	"iter"
 	"net/http"
 
 	"github.com/zapflow/zapflow/flows"
@@ -45,15 +44,6 @@ type editRequest struct {
 	}
 }
 
-type batchRequest struct {
-	OfInstance
-	Batch string `query:"batch" required:"true" minLength:"1" maxLength:"256" doc:"The label that the messages were sent with."`
-}
-
-type cancelled struct {
-	Cancelled int `json:"cancelled" doc:"How many messages were still queued."`
-}
-
 // ListRequest is the parameters of a list that all of a token's instances share.
 type ListRequest struct {
 	Instance string `query:"instance" doc:"Only this instance's."`
@@ -65,7 +55,8 @@ var messageOperations = []*Operation{
 		ID: "send", Tool: true, Route: "POST /v1/messages", Summary: "Queue a message. It is stored when this answers.",
 		Needs: CanSend, Inbox: true, Status: http.StatusAccepted, MaxBody: maxMessageBody, Step: sendStep(), Example: `{"to": "+55 11 98888-7777", "text": "Hello"}`,
 	}, send),
-	Declare(Spec{ID: "list-queued", Route: "GET /v1/messages", Summary: "List the messages that wait to be sent, newest first.", Needs: CanRead}, listQueued),
+	Declare(Spec{ID: "list-queued", Route: "GET /v1/messages", Summary: "List the messages that wait to be sent, or those that failed, newest first.", Needs: CanRead}, listQueued),
+	Declare(Spec{ID: "count-queued", Route: "GET /v1/queue", Summary: "Count the messages that wait to be sent, or those that failed.", Needs: CanRead}, countQueued),
 	Declare(Spec{ID: "get-message", Route: "GET /v1/messages/{id}", Summary: "Get the status of a message of ours.", Needs: CanRead, Inbox: true},
 		func(_ context.Context, c Caller, in *ByID) (OwnMessage, error) { return changeMessage(c, *in, nil) }),
 	Declare(Spec{ID: "edit-message", Tool: true, Route: "PATCH /v1/messages/{id}", Summary: "Edit a message of ours.", Needs: CanSend, Status: http.StatusAccepted},
@@ -82,14 +73,7 @@ var messageOperations = []*Operation{
 	}, func(_ context.Context, c Caller, in *ByID) (OwnMessage, error) {
 		return changeMessage(c, *in, func(tx *store.Tx, box *outbox.Box) error { return box.Delete(tx, in.ID) })
 	}),
-	Declare(Spec{ID: "cancel-batch", Route: "DELETE /v1/messages", Summary: "Cancel what is still queued of a batch.", Needs: CanSend},
-		func(_ context.Context, c Caller, in *batchRequest) (cancelled, error) {
-			open, err := c.Instance(in.Instance)
-			if err != nil {
-				return cancelled{}, err
-			}
-			return cancelled{open.parts.Outbox.CancelBatch(in.Batch)}, open.synced()
-		}),
+	Declare(Spec{ID: "cancel-batch", Route: "DELETE /v1/messages", Summary: "Cancel what is still queued of a batch, on every instance unless one is named.", Needs: CanSend}, cancelBatch),
 }
 
 // sendStep queues through the run, so that the message is stored together with the step's record.
@@ -104,16 +88,6 @@ func sendStep() *sdk.Step {
 	})
 	step.Check = flows.CheckMessage
 	return step
-}
-
-func listQueued(_ context.Context, c Caller, in *ListRequest) (Page[OwnMessage], error) {
-	return history[outbox.Message, OwnMessage]{
-		rows: func(each *Instance, before store.Seq) iter.Seq[outbox.Message] {
-			return each.parts.Outbox.Queued(before)
-		},
-		seq:  func(m outbox.Message) store.Seq { return m.Seq },
-		item: func(each *Instance, m outbox.Message) (OwnMessage, bool) { return OwnMessage{each.Name(), m}, true },
-	}.page(c, in.Instance, in.Paged)
 }
 
 // OwnMessage is a message of ours, and where it stands.

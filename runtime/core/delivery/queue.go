@@ -196,6 +196,8 @@ type EndpointStats struct {
 	Paused    bool   `json:"paused" doc:"It answered 410, and gets nothing until a retry is asked for; or it is waiting to be given an owner."`
 	Down      bool   `json:"down" doc:"It is in an outage, and is being probed."`
 	LastError string `json:"last_error,omitempty" doc:"What went wrong last."`
+	// DeliveredTotal is for whoever keeps the figure across restarts to fill in.
+	DeliveredTotal int `json:"delivered_total" doc:"Attempts that succeeded, also before the start."`
 	// The attempts since the start, by outcome.
 	Delivered   int `json:"delivered" doc:"Attempts that succeeded since the start."`
 	Rejected    int `json:"rejected" doc:"Attempts that it rejected since the start."`
@@ -220,5 +222,6 @@ func (q *Queue) Stats() map[string]EndpointStats {
 func (s *EndpointStats) Add(other EndpointStats) {
 	s.Pending, s.Dead = s.Pending+other.Pending, s.Dead+other.Dead
 	s.Paused, s.Down, s.LastError = s.Paused || other.Paused, s.Down || other.Down, cmp.Or(s.LastError, other.LastError)
+	s.DeliveredTotal += other.DeliveredTotal
 	s.Delivered, s.Rejected, s.Unavailable = s.Delivered+other.Delivered, s.Rejected+other.Rejected, s.Unavailable+other.Unavailable
 }

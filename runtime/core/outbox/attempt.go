@@ -130,7 +130,7 @@ func (b *Box) commit(ctx context.Context, a *attempt, j *job, chat *sdk.Chat, sh
 	if err != nil {
 		return nil, err
 	}
-	if b.paused.Load() { // by a ban that came during an upload
+	if b.published.Load().Paused { // by a ban that came during an upload
 		return nil, provider.ErrOffline
 	}
 	j, err = b.check(a, func(j *job) bool {

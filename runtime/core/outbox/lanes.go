@@ -84,7 +84,7 @@ func (b *Box) add(j *job) {
 	if !next.batch {
 		l.unbatched++
 	}
-	b.queued.Add(1)
+	b.count(j, 1)
 	b.place(l)
 }
 
@@ -101,9 +101,16 @@ func (b *Box) remove(j *job) {
 		} else {
 			l.items = slices.Concat(l.items[:at], l.items[at+1:])
 		}
-		b.queued.Add(-1)
+		b.count(j, -1)
 	}
 	b.place(l)
+}
+
+func (b *Box) count(j *job, change int64) {
+	b.queued.Add(change)
+	if j.Action == "" {
+		b.messages.Add(change)
+	}
 }
 
 // place puts a lane where it belongs after a change: in the line of its class, in none, or away when it is done.

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/zapflow/zapflow/flows/phones"
+	"github.com/zapflow/zapflow/runtime/base/clock"
 	"github.com/zapflow/zapflow/runtime/base/egress"
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/directory"
@@ -31,6 +32,7 @@ import (
 const (
 	jobs       store.Table = "outbox"            // seq -> job, until it is sent or has failed
 	statuses   store.Table = "outbox.status"     // message id -> Message
+	failures   store.Table = "outbox.failed"     // seq of when it failed -> message id
 	resendable store.Table = "outbox.resendable" // seq -> job that was sent, while a receipt may ask for it again
 	ownIDs     store.Table = "outbox.own_id"     // a provider's id of a message -> ours
 	keys       store.Table = "outbox.key"        // hash of an idempotency key -> usedKey
@@ -71,7 +73,8 @@ type Box struct {
 	batchPreview batchPreview
 	lookups      *rate.Limiter
 	queued       atomic.Int64
-	paused       atomic.Bool
+	messages     atomic.Int64                 // the jobs that are no action
+	published    atomic.Pointer[restrictions] // for those outside the Tx
 
 	// Guarded by the Tx.
 	started       bool
@@ -104,7 +107,7 @@ func New(options Options) *Box {
 	}
 	b.ctx, b.stop = context.WithCancel(context.Background())
 	b.db.GetJSON(settings, restrictionsKey, &b.restrictions)
-	b.paused.Store(b.restrictions.Paused)
+	b.published.Store(new(b.restrictions))
 	b.pace.load(b.db, paceLog)
 	b.adds.load(b.db, addLog)
 	b.setRates(options.Pace)
@@ -172,10 +175,20 @@ func (b *Box) HoldBack(held func(flow string, run store.Seq) bool) { b.holdBack 
 type Stats struct {
 	Queued int
 	Paused bool // by a ban, until Resume
+	// Restricted says that WhatsApp refuses first contacts, and RestrictedUntil for how long, if that is known.
+	Restricted      bool
+	RestrictedUntil time.Time
 }
 
 // Stats may be called in or outside a Tx.
-func (b *Box) Stats() Stats { return Stats{Queued: int(b.queued.Load()), Paused: b.paused.Load()} }
+func (b *Box) Stats() Stats {
+	held := b.published.Load()
+	stats := Stats{Queued: int(b.queued.Load()), Paused: held.Paused, Restricted: held.Restricted && held.RestrictedUntil.IsZero()}
+	if until := clock.Later(held.RestrictedUntil, held.HeldUntil); until.After(b.db.Clock.Now()) {
+		stats.Restricted, stats.RestrictedUntil = true, until.UTC()
+	}
+	return stats
+}
 
 // Expire implements chats.Keeper. It forgets the messages that were finished before a time, and what else has run out.
 func (b *Box) Expire(before time.Time) {
@@ -203,6 +216,7 @@ func (b *Box) Expire(before time.Time) {
 		return now.Sub(m.Updated) > resendLife
 	})
 	sweep(ownIDs, func(row store.Row) bool { return b.db.Get(statuses, string(row.Value)) == nil })
+	b.forgetFailures()
 	sweep(keys, func(row store.Row) bool {
 		var used usedKey
 		return b.db.Decode(row.Value, &used) && used.Time.Before(before) && now.Sub(used.Time) > keyLife
@@ -229,4 +243,5 @@ func (b *Box) Forget(chat chats.Key) {
 			tx.Delete(resendable, m.Seq.Key())
 		}
 	})
+	b.forgetFailures()
 }

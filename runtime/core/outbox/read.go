@@ -57,6 +57,9 @@ func (b *Box) Failure(id string) string {
 	return ""
 }
 
+// CountQueued is how many messages Queued would give.
+func (b *Box) CountQueued() int { return int(b.messages.Load()) }
+
 // Queued walks the messages that have not left, newest first. A before of 0 starts at the newest.
 func (b *Box) Queued(before store.Seq) iter.Seq[Message] {
 	span := store.Range{Reverse: true}

@@ -25,6 +25,7 @@ type restrictions struct {
 	Paused          bool      `json:"paused,omitempty"`
 	LoggedOut       bool      `json:"logged_out,omitempty"`
 	Refusals        int       `json:"refusals,omitempty"`
+	Restricted      bool      `json:"restricted,omitempty"`      // WhatsApp said so, or refused the last first contact
 	RestrictedUntil time.Time `json:"restricted_until,omitzero"` // as WhatsApp announced
 	HeldUntil       time.Time `json:"held_until,omitzero"`       // no first contact leaves before
 }
@@ -32,7 +33,7 @@ type restrictions struct {
 func (b *Box) setRestrictions(tx *store.Tx, next restrictions) {
 	if next != b.restrictions {
 		b.restrictions = next
-		b.paused.Store(next.Paused)
+		b.published.Store(&next)
 		tx.PutJSON(settings, restrictionsKey, next)
 	}
 }
@@ -57,11 +58,26 @@ func (b *Box) Pause(tx *store.Tx) {
 	b.setRestrictions(tx, next)
 }
 
-// Restrict notes until when WhatsApp will refuse first contacts, if it said so.
+// Restrict notes that WhatsApp refuses first contacts, and until when, if it said so. A time that has come ends that.
 func (b *Box) Restrict(tx *store.Tx, until time.Time) {
-	next := b.restrictions
+	now := tx.Clock.Now()
+	if !until.IsZero() && !until.After(now) {
+		b.setRestrictions(tx, restrictions{Paused: b.restrictions.Paused, LoggedOut: b.restrictions.LoggedOut})
+		b.dispatch(tx)
+		return
+	}
+	next := b.restrictions.restrictedAt(now)
 	next.RestrictedUntil = cmp.Or(until, next.RestrictedUntil)
 	b.setRestrictions(tx, next)
+}
+
+// restrictedAt drops the end of an earlier restriction, which says nothing about this one.
+func (r restrictions) restrictedAt(now time.Time) restrictions {
+	r.Restricted = true
+	if !r.RestrictedUntil.After(now) {
+		r.RestrictedUntil = time.Time{}
+	}
+	return r
 }
 
 // LogOut fails what is queued, just after this Tx, and what is queued from now until the next connection.
@@ -93,10 +109,11 @@ func (b *Box) Resume(tx *store.Tx) {
 func (b *Box) noteFirstContact(tx *store.Tx, refusal *provider.Failure) {
 	next, now := b.restrictions, tx.Clock.Now()
 	if refusal == nil {
-		next.Refusals = 0
+		next.Refusals, next.Restricted = 0, false
 		b.setRestrictions(tx, next)
 		return
 	}
+	next = next.restrictedAt(now)
 	next.Refusals++
 	if next.Refusals >= refusalsBeforeHold {
 		next.HeldUntil = now.Add(restrictionHold)

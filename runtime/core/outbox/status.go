@@ -148,6 +148,7 @@ func (b *Box) raiseOutcome(tx *store.Tx, j *job, failure *provider.Failure) {
 }
 
 func (b *Box) raiseStatus(tx *store.Tx, m storedMessage, at time.Time, data sdk.StatusData) {
+	noteFailures(tx, data)
 	b.options.Journal.Append(tx, &sdk.Event{
 		Type: sdk.MessageStatus, Time: at, Chat: b.options.Chats.Describe(m.Chat), Data: sdk.ObjectOf(data), Ancestry: m.Ancestry,
 	}, "")

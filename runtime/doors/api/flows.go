@@ -8,11 +8,13 @@ import (
 )
 
 func (a *API) flowRoutes() {
-	handle(a, operations.Spec{ID: "list-flows", Route: "GET /v1/flows", Summary: "List the flows in file order, as outlines with no arguments.", Needs: operations.OnlyAdmin},
+	handle(a, operations.Spec{ID: "list-flows", Route: "GET /v1/flows", Summary: "List the flows in file order, as outlines.", Needs: operations.OnlyAdmin},
 		func(_ context.Context, c *caller, _ *operations.Empty) (operations.Page[flows.Outline], error) {
 			page, config := operations.Page[flows.Outline]{Items: []flows.Outline{}}, c.snapshot.Config
 			for _, flow := range config.Flows {
-				page.Items = append(page.Items, flow.Outline(config.Redact))
+				outline := flow.Outline(config.Redact)
+				outline.Instances = flow.Instances
+				page.Items = append(page.Items, outline)
 			}
 			return page, nil
 		})

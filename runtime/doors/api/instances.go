@@ -101,6 +101,7 @@ func (c *caller) describeInstance(declared *registry.Instance) operations.Summar
 	stats := in.Stats()
 	shown.Status, shown.Detail, shown.ProfileName, shown.Phone = stats.Status, stats.Detail, stats.Name, cmp.Or(stats.Phone, shown.Phone)
 	shown.Backlog, shown.Queued, shown.Paused = stats.Backlog, stats.Queued, stats.Paused
+	shown.Restricted, shown.RestrictedUntil = stats.Restricted, stats.RestrictedUntil
 	if shown.Paused && shown.Detail == "" {
 		shown.Detail = "A ban paused sending. Resume the instance to send again."
 	}

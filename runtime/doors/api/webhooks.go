@@ -27,7 +27,7 @@ type Webhook struct {
 	Owner       string                 `json:"owner,omitempty" doc:"The app that it belongs to, and whose access it ends with. Absent for the admin's."`
 	Held        bool                   `json:"held,omitempty" doc:"No owner is on record, and an app that may have made it has lost access. Its deliveries wait until the admin sets owner."`
 	InFile      bool                   `json:"in_file" doc:"It is declared in the flows file, and can be changed only there."`
-	Queue       delivery.EndpointStats `json:"queue" doc:"How its deliveries stand, over all its instances."`
+	Queue       delivery.EndpointStats `json:"queue" doc:"How its deliveries stand, over all its instances or on the one that was asked for."`
 }
 
 type newWebhook struct {
@@ -93,17 +93,17 @@ func (a *API) webhookRoutes() {
 }
 
 func listWebhooks(_ context.Context, c *caller, in *operations.ListRequest) (operations.Page[Webhook], error) {
-	endpoints := slices.Collect(maps.Values(c.snapshot.Endpoints))
+	endpoints, instances := slices.Collect(maps.Values(c.snapshot.Endpoints)), c.visible()
 	if in.Instance != "" {
 		declared, err := c.declared(in.Instance)
 		if err != nil {
 			return operations.Page[Webhook]{}, err
 		}
-		endpoints = slices.Clone(c.snapshot.EndpointsOf(declared))
+		endpoints, instances = slices.Clone(c.snapshot.EndpointsOf(declared)), []*registry.Instance{declared}
 	}
 	endpoints = slices.DeleteFunc(endpoints, func(endpoint *registry.Endpoint) bool { return !c.sees(endpoint) })
 	page := operations.SortedByName(in.Paged, endpoints, func(endpoint *registry.Endpoint) string { return c.ShownEndpoint(endpoint.Name) })
-	return operations.Page[Webhook]{Items: c.describeWebhooks(page.Items...), Next: page.Next}, nil
+	return operations.Page[Webhook]{Items: c.describeWebhooks(instances, page.Items...), Next: page.Next}, nil
 }
 
 // endpoint finds one that the caller sees. Any other does not exist.
@@ -197,7 +197,7 @@ func (c *caller) showWebhook(name string, err error) (Webhook, error) {
 	if err != nil {
 		return Webhook{}, err
 	}
-	return c.describeWebhooks(endpoint)[0], nil
+	return c.describeWebhooks(c.visible(), endpoint)[0], nil
 }
 
 // addQueues counts in what another node has queued for the same endpoints.
@@ -221,7 +221,7 @@ func shownURL(address string) string {
 	return parsed.Redacted()
 }
 
-func (c *caller) describeWebhooks(endpoints ...*registry.Endpoint) []Webhook {
+func (c *caller) describeWebhooks(instances []*registry.Instance, endpoints ...*registry.Endpoint) []Webhook {
 	shown, byName := make([]Webhook, len(endpoints)), map[string]*Webhook{}
 	for i, endpoint := range endpoints {
 		webhook := &shown[i]
@@ -237,7 +237,7 @@ func (c *caller) describeWebhooks(endpoints ...*registry.Endpoint) []Webhook {
 			webhook.OtherSecret = endpoint.Secret[1]
 		}
 	}
-	for _, declared := range c.visible() {
+	for _, declared := range instances {
 		in, err := c.service.Instance(declared)
 		if err != nil {
 			continue // its status says why

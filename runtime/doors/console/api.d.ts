@@ -9,7 +9,7 @@ declare namespace Api {
   interface Minute { time: string; events: number; failures: number; backlog: number }
   interface Instance {
     id: string; name: string; phone?: string; profile_name?: string; status: string; detail?: string; node?: string
-    provider: string; in_file: boolean; backlog: number; queued: number; paused: boolean
+    provider: string; in_file: boolean; backlog: number; queued: number; paused: boolean; restricted: boolean; restricted_until?: string
   }
   interface Pairing { qrcode?: string; pairing_code?: string; passkey?: Passkey }
   interface Passkey { step: string; script?: string; code?: string }
@@ -22,7 +22,7 @@ declare namespace Api {
     reaction?: {emoji?: string}
     poll?: {question: string; options: string[]}
     button_reply?: {text?: string}
-    interactive?: {buttons?: {id?: string; text?: string}[]}
+    interactive?: {buttons?: {id?: string; text?: string}[]; cards?: {text?: string; buttons?: {id?: string; text?: string}[]}[]}
   }
   interface Event {
     id: string; type: string; instance: string; time: string
@@ -38,10 +38,10 @@ declare namespace Api {
     started_at: string; duration_us?: number; error?: string; stopped_by?: string; steps?: Step[]; event?: Event
   }
   interface Outline {
-    name: string; on?: string[]; schedule?: string; if?: string; debounce?: string; handoff?: string
+    name: string; instances?: string[]; on?: string[]; schedule?: string; if?: string; debounce?: string; handoff?: string
     steps?: OutlineStep[]; on_error?: OutlineStep[]
   }
-  interface OutlineStep { name: string; id: string; line?: number; if?: string; branches?: OutlineBranch[] }
+  interface OutlineStep { name: string; id: string; hint?: string; line?: number; if?: string; branches?: OutlineBranch[] }
   interface OutlineBranch { name?: string; if?: string; steps?: OutlineStep[] }
   interface Attempt { time: string; host: string; duration_ms: number; status?: number; response?: string; error?: string }
   interface Delivery {
@@ -50,12 +50,16 @@ declare namespace Api {
   }
   interface Webhook {
     name: string; url: string; format?: string
-    queue: {pending: number; dead: number; delivered: number; paused: boolean; down: boolean; last_error?: string}
+    queue: {pending: number; dead: number; delivered_total: number; paused: boolean; down: boolean; last_error?: string}
   }
   interface ChatState extends Chat {
     instance: string; state?: Record<string, unknown>; opted_out: boolean; handoff_until?: string; loop_guard_until?: string
     question?: {run: string; flow: string; text?: string; timeout_at?: string}
   }
   interface RecentChat extends ChatState { last: Event }
-  interface Queued { id: string; instance: string; chat: Chat; type: string; text?: string; origin?: string; batch?: string; created_at: string }
+  interface Queued {
+    id: string; instance: string; chat: Chat; type: string; text?: string; origin?: string; batch?: string
+    status: string; reason?: string; error?: string; created_at: string; updated_at: string
+  }
+  interface QueueCount { total: number; instances: Record<string, number> }
 }

@@ -97,6 +97,11 @@ func (n *Number) event(tx *store.Tx, e webhook.Event) {
 	if e.Type == sdk.TemplateUpdated {
 		n.templates.changed.Store(true)
 	}
+	if e.Type == sdk.InstanceRestricted {
+		var data sdk.RestrictedData
+		_ = e.Data.Decode(&data) // it was made from one
+		n.options.Inbound.Restricted(tx, data.Until)
+	}
 	if banned, says := e.Ban(); banned {
 		n.interrupt(tx, &trouble{banned: true, detail: "Meta has disabled the account"})
 	} else if says {

@@ -219,6 +219,7 @@ func (a *Account) banned(tx *store.Tx, end ending) {
 
 func (a *Account) restricted(tx *store.Tx, notice *events.NotifyAccountReachoutTimelock) {
 	if !notice.IsActive {
+		a.inbound.Restricted(tx, tx.Clock.Now())
 		return
 	}
 	data := sdk.RestrictedData{Reason: notice.EnforcementType, Until: plausible(notice.TimeEnforcementEnds.Time)}

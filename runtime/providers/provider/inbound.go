@@ -55,7 +55,7 @@ type Connection interface {
 	State(tx *store.Tx, state State)
 	// Banned pauses the send queue until someone resumes the instance.
 	Banned(tx *store.Tx)
-	// Restricted says until when WhatsApp will refuse first contacts.
+	// Restricted says until when WhatsApp will refuse first contacts: zero if that is not known, and now once it no longer does.
 	Restricted(tx *store.Tx, until time.Time)
 	// LoggedOut fails the queued sends, and forgets the contacts, groups and photos.
 	LoggedOut(tx *store.Tx)

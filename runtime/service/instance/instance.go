@@ -56,6 +56,8 @@ type Shared struct {
 	// OnEvent and OnRun are called in the instance's Tx, so they must be quick.
 	OnEvent func(in *Instance, entry journal.Entry)
 	OnRun   func(instance, flow, status string)
+	// OnClose, when set, is called once an instance's parts have stopped, while it can still store.
+	OnClose func(in *Instance)
 }
 
 // Instance is one number at work.
@@ -68,6 +70,7 @@ type Instance struct {
 	configureProvider func(*registry.Instance)
 	declared          atomic.Pointer[registry.Instance]
 	latest            atomic.Uint64
+	deliveredBefore   map[string]int // by endpoint, before this opening
 }
 
 // Declared is what the registry says of the instance.
@@ -104,6 +107,7 @@ func Open(ctx context.Context, shared *Shared, declared *registry.Instance, snap
 	in := &Instance{parts: operations.Parts{DB: db, Chats: chats.New(db)}, timers: timers.New(db), shared: shared}
 	in.declared.Store(declared)
 	db.Update(func(tx *store.Tx) { in.latest.Store(uint64(tx.Next())) })
+	db.GetJSON(figures, deliveredKey, &in.deliveredBefore)
 	in.assemble(declared, log)
 	in.offerOperations()
 	in.Configure(declared, snapshot)
@@ -137,5 +141,8 @@ func (in *Instance) Close(ctx context.Context) error {
 	in.parts.Outbox.Stop()
 	in.parts.Media.Stop()
 	in.parts.Deliveries.Stop()
+	if in.shared.OnClose != nil {
+		in.shared.OnClose(in)
+	}
 	return in.parts.DB.Close()
 }

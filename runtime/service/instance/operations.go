@@ -1,7 +1,6 @@
 package instance
 
 import (
-	"github.com/zapflow/zapflow/runtime/core/delivery"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
 	"github.com/zapflow/zapflow/runtime/operations"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
@@ -39,9 +38,4 @@ type Stats struct {
 // Stats needs no lock.
 func (in *Instance) Stats() Stats {
 	return Stats{in.State(), in.parts.Outbox.Stats(), in.parts.Engine.Backlog()}
-}
-
-// EndpointStats is how the deliveries of each endpoint stand.
-func (in *Instance) EndpointStats() map[string]delivery.EndpointStats {
-	return in.parts.Deliveries.Stats()
 }

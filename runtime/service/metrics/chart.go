@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"time"
+	"weak"
 
 	"github.com/zapflow/zapflow/runtime/core/engine/trace"
 	"github.com/zapflow/zapflow/runtime/service/instance"
@@ -28,15 +29,25 @@ type chart struct {
 
 func (c *chart) slot(minute time.Time) *Minute { return &c.minutes[minute.Unix()/60%chartMinutes] }
 
-func (c *chart) record(at time.Time, now totals, backlog int) {
+// record returns the minute, and whether it has changed.
+func (c *chart) record(at time.Time, now totals, backlog int) (_ Minute, changed bool) {
 	minute := at.UTC().Truncate(time.Minute)
 	slot := c.slot(minute)
 	if !slot.Time.Equal(minute) {
 		*slot = Minute{Time: minute}
 	}
+	before := *slot
 	slot.Events += now.events - c.counted.events
 	slot.Failures += now.failedRuns - c.counted.failedRuns + max(now.failedAttempts-c.counted.failedAttempts, 0)
 	slot.Backlog, c.counted = max(slot.Backlog, backlog), now
+	return *slot, *slot != before
+}
+
+func (c *chart) restore(stored []Minute) {
+	c.counted.failedAttempts = 0
+	for _, minute := range stored {
+		*c.slot(minute.Time) = minute
+	}
 }
 
 // Hour is sixty minutes, oldest first.
@@ -60,12 +71,26 @@ func hourUntil(at time.Time) Hour {
 	return hour
 }
 
-// sample brings an instance's chart up to date, and returns its tally, locked.
-func (m *Meter) sample(in *instance.Instance, at time.Time) *tally {
+// sample brings an instance's chart up to date, stores what changed, and returns its minutes.
+func (m *Meter) sample(in *instance.Instance, at time.Time) [chartMinutes]Minute {
+	if in.Declared().Deleted {
+		return [chartMinutes]Minute{} // its name may already be another's
+	}
+	t := m.lockOf(in)
+	t.mu.Unlock()
+	t.sampling.Lock()
+	defer t.sampling.Unlock()
+	if opening := weak.Make(in); opening != t.opening { // after a restart, or a stay on another node
+		stored := instance.Minutes[Minute](in)
+		t.mu.Lock()
+		t.opening = opening
+		t.chart.restore(stored)
+		t.mu.Unlock()
+	}
 	stats, webhooks := in.Stats(), in.DeliveryStats()
 	backlog := stats.Backlog + stats.Queued + webhooks.Pending
 	now := totals{failedAttempts: webhooks.Rejected + webhooks.Unavailable}
-	t := m.lockOf(in)
+	t.mu.Lock()
 	for _, count := range t.events {
 		now.events += count
 	}
@@ -74,8 +99,14 @@ func (m *Meter) sample(in *instance.Instance, at time.Time) *tally {
 			now.failedRuns += count
 		}
 	}
-	t.chart.record(at, now, backlog)
-	return t
+	minute, changed := t.chart.record(at, now, backlog)
+	minutes := t.chart.minutes
+	t.mu.Unlock()
+	if changed {
+		in.KeepMinute(minute.Time, minute)
+	}
+	in.KeepDelivered()
+	return minutes
 }
 
 // LastHour sums the charts of some instances.
@@ -83,9 +114,8 @@ func (m *Meter) LastHour(instances []*instance.Instance) Hour {
 	now := time.Now()
 	hour := hourUntil(now)
 	for _, in := range instances {
-		t := m.sample(in, now)
-		hour.Add(t.chart.minutes[:])
-		t.mu.Unlock()
+		minutes := m.sample(in, now)
+		hour.Add(minutes[:])
 	}
 	return hour
 }

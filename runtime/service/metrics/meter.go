@@ -1,5 +1,5 @@
 // Package metrics counts what the instances of a process do, for Prometheus and for the console's charts.
-// The figures are in memory, and start from zero with the process.
+// Prometheus's counters start from zero with the process. The charts are stored with their instances.
 package metrics
 
 import (
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"weak"
 
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/service/instance"
@@ -22,6 +23,8 @@ type Meter struct {
 
 // tally is the figures of one instance.
 type tally struct {
+	sampling  sync.Mutex                      // taken before the instance's Tx, as that is before mu
+	opening   weak.Pointer[instance.Instance] // the one whose stored chart was read
 	mu        sync.Mutex
 	partition string
 	events    map[string]int // by type
@@ -74,6 +77,9 @@ func (m *Meter) OnRun(name, flow, status string) {
 	t.mu.Unlock()
 }
 
+// OnClose stores what was counted since the last sample.
+func (m *Meter) OnClose(in *instance.Instance) { m.sample(in, time.Now()) }
+
 // Watch keeps the charts of the instances that are at work, and forgets those that no longer exist, until ctx ends.
 func (m *Meter) Watch(ctx context.Context, open func() []*instance.Instance, exists func(name string) bool) {
 	ticker := time.NewTicker(sampleEvery)
@@ -85,7 +91,7 @@ func (m *Meter) Watch(ctx context.Context, open func() []*instance.Instance, exi
 		case <-ticker.C:
 		}
 		for _, in := range open() {
-			m.sample(in, time.Now()).mu.Unlock()
+			m.sample(in, time.Now())
 		}
 		for name := range m.tallies.Range {
 			if !exists(name.(string)) {

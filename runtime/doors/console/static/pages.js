@@ -3,23 +3,31 @@
 import {t} from "./lib/i18n.js"
 import {mount} from "./old/mount.js"
 import {chatPage, chatsPage} from "./old/pages/chats.js"
-import * as old from "./old/pages.js"
+import {Deliveries, DeliveryPage} from "./pages/deliveries.js"
+import {EventPage, Events} from "./pages/events.js"
+import {Flows} from "./pages/flows.js"
+import {Numbers} from "./pages/numbers.js"
+import {Overview} from "./pages/overview.js"
+import {Phone} from "./pages/phone.js"
+import {Queue} from "./pages/queue.js"
+import {Reference} from "./pages/reference.js"
+import {RunPage, Runs} from "./pages/runs.js"
 
 /** @param {string} permission @returns {Page["shown"]} */
 const needs = permission => status => status.can.includes(permission)
 
 /** @type {Page[]} */
 export const pages = [
-  {path: "overview", title: () => t("Overview"), icon: "overview", shown: needs("read"), view: old.Overview},
+  {path: "overview", title: () => t("Overview"), icon: "overview", shown: needs("read"), view: Overview},
 
   {path: "chats", title: () => t("Chats"), icon: "chats", shown: needs("read"), view: mount(chatsPage), one: mount(chatPage)},
 
-  {path: "phone", title: () => t("Phone"), icon: "phone", shown: status => status.dev && !status.app, view: old.Phone},
-  {path: "numbers", title: () => t("Numbers"), icon: "numbers", shown: needs("read"), view: old.Numbers},
-  {path: "events", title: () => t("Events"), icon: "events", shown: needs("read"), view: old.Events, one: old.EventPage},
-  {path: "flows", title: () => t("Flows"), icon: "flows", shown: needs("admin"), view: old.Flows},
-  {path: "runs", title: () => t("Runs"), icon: "runs", shown: needs("read"), view: old.Runs, one: old.RunPage},
-  {path: "deliveries", title: () => t("Deliveries"), icon: "deliveries", shown: needs("read"), view: old.Deliveries, one: old.DeliveryPage},
-  {path: "queue", title: () => t("Send queue"), icon: "queue", shown: needs("read"), view: old.Queue},
-  {path: "api", title: () => "API", icon: "api", shown: needs("read"), view: old.Reference},
+  {path: "phone", title: () => t("Phone"), icon: "phone", shown: status => status.dev && !status.app, view: Phone},
+  {path: "numbers", title: () => t("Numbers"), icon: "numbers", shown: needs("read"), view: Numbers},
+  {path: "events", title: () => t("Events"), icon: "events", shown: needs("read"), view: Events, one: EventPage},
+  {path: "flows", title: () => t("Flows"), icon: "flows", shown: needs("admin"), view: Flows},
+  {path: "runs", title: () => t("Runs"), icon: "runs", shown: needs("read"), view: Runs, one: RunPage},
+  {path: "deliveries", title: () => t("Deliveries"), icon: "deliveries", shown: needs("read"), view: Deliveries, one: DeliveryPage},
+  {path: "queue", title: () => t("Send queue"), icon: "queue", shown: needs("read"), view: Queue},
+  {path: "api", title: () => "API", icon: "api", shown: needs("read"), view: Reference},
 ]

@@ -38,5 +38,6 @@ export function plainly(cause) {
   if (/deadline exceeded|i\/o timeout|Client\.Timeout/.test(cause)) return t("No answer came in time.")
   if (/x509:|tls:/.test(cause)) return t("A secure connection could not be made.")
   if (/connection reset|broken pipe|\bEOF$/.test(cause)) return t("The connection was dropped.")
-  return cause
+  const [, status] = /^status (\d+)$/.exec(cause) ?? []
+  return status ? t("It answered with HTTP {status}.", {status}) : cause
 }

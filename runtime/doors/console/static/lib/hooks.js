@@ -1,8 +1,10 @@
 // Hooks for data that stays current, and for what the browser keeps.
 
 import {request} from "./api.js"
-import {onChange} from "./live.js"
+import {onChange, pause} from "./live.js"
 import {createContext, useContext, useEffect, useLayoutEffect, useRef, useState} from "./preact.js"
+
+const longestRest = 2000
 
 /** An effect whose signal ends with it. @param {(signal: AbortSignal) => unknown} effect @param {unknown[]} inputs */
 export function useSignal(effect, inputs) {
@@ -30,10 +32,13 @@ export function useLive(load, inputs, {paused = false} = {}) {
       stale = loading
       if (loading || signal.aborted || loaded && latest.current.paused) return
       loading = true
+      const start = performance.now()
       const outcome = await latest.current.load().then(data => ({data, error: undefined}), error => ({error}))
-      loading = false
       loaded ||= !outcome.error
       if (!signal.aborted) setState(last => ({...(last.key === key && last), ...outcome, key}))
+      // What is slow to load is asked for less often.
+      await pause(Math.min(performance.now() - start, longestRest))
+      loading = false
       if (stale) refresh()
     }
     refresh()

@@ -1,12 +1,13 @@
-// @ts-nocheck
 // Draws a flow, and on it the path that a run took.
 
-import {h} from "../lib/dom.js"
 import {duration} from "../lib/format.js"
+import {t} from "../lib/i18n.js"
+import {h} from "../lib/preact.js"
 import {facts, json} from "./basics.js"
 import {icon} from "./icons.js"
+import {statusWord} from "./status.js"
 
-/** @typedef {Api.Step & {key: number, inside: Done[]}} Done a line of a trace, with those inside it */
+/** @typedef {Api.Step & {inside: Done[]}} Done a line of a trace, with those inside it */
 
 /** How many of the things inside one step are drawn: the first, and the last, where a failure would be. */
 const mostInside = 40
@@ -21,7 +22,7 @@ export function picture(outline, run, cause) {
     condition(outline.if)))
   return h("div", run ? "picture traced" : "picture",
     h("ol", "path", trigger, block(outline.steps ?? [], done.filter(step => !step.on_error))),
-    (outline.on_error || recovery.length > 0) && branch("on error", recovery.length > 0, block(outline.on_error ?? [], recovery)))
+    (outline.on_error || recovery.length > 0) && branch(t("on error"), recovery.length > 0, block(outline.on_error ?? [], recovery)))
 }
 
 /** 2h0m0s as 2h. @param {string} span */
@@ -31,13 +32,13 @@ const brief = span => span.replace(/(?<=[hm])0[ms]/g, "")
 function nest(steps) {
   /** @type {Done[]} */ const top = []
   /** @type {Done[]} */ const open = []
-  steps.forEach((step, key) => {
+  for (const step of steps) {
     while (open.length && (open.at(-1)?.level ?? 0) >= (step.level ?? 0)) open.pop()
-    const done = {...step, key, inside: []}
+    const done = {...step, inside: []}
     const siblings = open.at(-1)?.inside ?? top
     siblings.push(done)
     open.push(done)
-  })
+  }
   return top
 }
 
@@ -56,33 +57,34 @@ const marks = {done: "done", failed: "failed", waiting: "waiting", running: "run
 /** @param {Api.OutlineStep | undefined} planned @param {Done | undefined} done @returns {Content} */
 function node(planned, done) {
   const {name, id} = done ?? planned ?? {}
-  const line = h("div", "line", h("strong", "", name), id !== name && id && h("span", "badge", id), h("span", "hint", done && hint(done)),
-    done && h("span", "took", done.status === "done" || done.status === "failed" ? duration(done.duration_us) : done.status))
+  const hint = done && hintOf(done) || planned?.hint
+  const line = h("div", "line", h("strong", "", name), id !== name && id && h("span", "badge", id), h("span", {class: "hint", title: hint}, hint),
+    done && h("span", "took", done.status === "done" || done.status === "failed" ? duration(done.duration_us) : statusWord(done.status)))
   const box = !done || done.status === "skipped" ? h("div", "box", line, condition(planned?.if))
-    : h("details", {class: "box", "data-key": done.key, open: done.status === "failed" && !done.inside.some(step => step.error)},
+    : h("details", {class: "box", open: done.status === "failed" && !done.inside.some(step => step.error)},
       h("summary", "", line, condition(planned?.if)),
-      facts({
-        Error: done.error && h("span", "error", done.error), "Not sent": done.reason && h("span", "error", done.reason), Input: done.args !== undefined && json(done.args),
-        Result: done.result !== undefined && json(done.result), Attempts: done.attempts, Line: done.line,
-      }))
+      facts(
+        [t("Error"), done.error && h("span", "error", done.error)], [t("Not sent"), done.reason && h("span", "error", done.reason)],
+        [t("Input"), done.args !== undefined && json(done.args)], [t("Result"), done.result !== undefined && json(done.result)],
+        [t("Attempts"), done.attempts], [t("Line"), done.line]))
   return h("li", `node ${done?.status ?? "untaken"}`,
-    h("span", {class: "dot", role: "img", "aria-label": done?.status ?? "not reached"}, done && icon(marks[done.status])), box,
+    h("span", {class: "dot", role: "img", "aria-label": done ? statusWord(done.status) : t("not reached")}, done && icon(marks[done.status])), box,
     planned?.branches ? branches(planned, done?.inside ?? []) : done?.inside.length ? h("ol", "path inside", abridged(done.inside, step => node(undefined, step))) : null)
 }
 
 /** The argument that says most about a step. @param {Done} done */
-function hint({name, args, result}) {
+function hintOf({name, args, result}) {
   if (name === "if") return `${args} → ${result ?? "…"}`
   const given = /** @type {Record<string, unknown>} */ (args ?? {})
   const telling = given.text ?? given.url ?? given.prompt ?? given.duration ?? given.to ?? given.emoji
-  return name.startsWith("set") ? Object.keys(given).join(", ") : typeof telling === "string" && telling
+  return name.startsWith("set") ? Object.keys(given).join(", ") : typeof telling === "string" ? telling : ""
 }
 
 /** @template T @param {T[]} items @param {(item: T, index: number) => Content} draw @returns {Content} */
 function abridged(items, draw) {
   if (items.length <= mostInside + 1) return items.map(draw)
   const last = items.length - 1
-  return [items.slice(0, mostInside).map(draw), h("div", "more muted", `${last - mostInside} more`), draw(items[last], last)]
+  return [items.slice(0, mostInside).map(draw), h("div", "more muted", t("{n} more", {n: last - mostInside})), draw(items[last], last)]
 }
 
 /** A branch is drawn once for each time that it was entered, or else once as not taken. @param {Api.OutlineStep} planned @param {Done[]} inside */
@@ -101,9 +103,9 @@ function branches({name, branches = []}, inside) {
     passes.push({taken: chosen ?? {}, steps: [step]})
   }
   return h("div", "branches", branches.map(each => {
-    const label = each.if ? `if ${each.if}` : each.name ? `tool ${each.name}` : name === "choose" ? "otherwise" : "each item"
+    const label = each.if ? `if ${each.if}` : each.name ? t("tool {name}", {name: each.name}) : name === "choose" ? t("otherwise") : t("each item")
     const own = passes.filter(pass => pass.taken === each)
     if (!own.length) return branch(label, false, block(each.steps ?? [], []))
-    return abridged(own, (pass, i) => branch(own.length > 1 ? `${label} · ${i + 1} of ${own.length}` : label, true, block(each.steps ?? [], pass.steps)))
+    return abridged(own, (pass, i) => branch(own.length > 1 ? `${label} · ${t("{i} of {n}", {i: i + 1, n: own.length})}` : label, true, block(each.steps ?? [], pass.steps)))
   }))
 }

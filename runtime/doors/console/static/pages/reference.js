@@ -1,10 +1,11 @@
-// @ts-nocheck
 // The API's description, as a reference with a curl line for each route.
 
 import {get} from "../lib/api.js"
-import {h} from "../lib/dom.js"
-import {heading, section} from "../parts/basics.js"
-import {view} from "../parts/view.js"
+import {useLive} from "../lib/hooks.js"
+import {t} from "../lib/i18n.js"
+import {h, useState} from "../lib/preact.js"
+import {facts, heading, section} from "../parts/basics.js"
+import {loaded} from "../parts/lists.js"
 
 /**
  * @typedef {{$ref?: string, type?: string | string[], description?: string, enum?: string[], format?: string, items?: Schema,
@@ -17,13 +18,10 @@ import {view} from "../parts/view.js"
  * @typedef {(schema?: Schema) => Schema} Resolve
  */
 
-/** @param {PageContext} context */
-export function referencePage({signal}) {
-  return [
-    heading("API", "Every route, from /openapi.json. The curl lines take your token from $TOKEN."),
-    view(signal, () => get("../openapi.json"), groups, () => true),
-  ]
-}
+export const Reference = () => [
+  heading("API", t("Every route, from /openapi.json. The curl lines take your token from $TOKEN.")),
+  loaded(useLive(() => get("../openapi.json"), [], {paused: true}), groups),
+]
 
 /** @param {Description} description */
 function groups({paths, components}) {
@@ -45,20 +43,22 @@ function route(method, path, operation, resolve) {
   const [status, answer] = Object.entries(operation.responses)[0]
   const parameters = operation.parameters ?? []
   return expandable("route", [h("code", "", h("strong", "", method), " ", path), h("span", "muted", operation.summary)], () => [
-    h("p", "", "Permission: ", h("code", "", operation["x-permission"]), operation["x-or-permission"] && [" or ", h("code", "", operation["x-or-permission"])],
-      operation["x-tool"] && [". MCP tool: ", h("code", "", operation["x-tool"])], "."),
+    facts([t("Permission"), h("code", "", [operation["x-permission"], operation["x-or-permission"]].filter(Boolean).join(" | "))],
+      [t("MCP tool"), operation["x-tool"] && h("code", "", operation["x-tool"])]),
     h("pre", "json curl", curl(method, path, operation, body && (body.example ?? sample(resolve(body.schema), "", resolve)))),
-    parameters.length > 0 && [h("h3", "", "Parameters"), parameters.map(each => field(`${each.name} (${each.in})`, {...each.schema, description: each.description}, each.required, resolve))],
-    body && [h("h3", "", "Body"), fields(resolve(body.schema), resolve)],
-    h("h3", "", `Answer: ${status}`), fields(resolve(answer.content?.["application/json"]?.schema), resolve),
+    parameters.length > 0 && [h("h3", "", t("Parameters")), parameters.map(each => field(`${each.name} (${each.in})`, {...each.schema, description: each.description}, each.required, resolve))],
+    body && [h("h3", "", t("Body")), fields(resolve(body.schema), resolve)],
+    h("h3", "", t("Answer: {status}", {status})), fields(resolve(answer.content?.["application/json"]?.schema), resolve),
   ])
 }
 
-/** Its content is drawn when it opens, since a type may hold itself. @param {string} kind @param {Content} summary @param {() => Content} content */
-function expandable(kind, summary, content) {
-  const details = h("details", kind, h("summary", "", summary))
-  details.addEventListener("toggle", () => details.append(h("div", "stack", content())), {once: true})
-  return details
+/** @param {string} kind @param {Content} summary @param {() => Content} content */
+const expandable = (kind, summary, content) => h(Expandable, {kind, summary, content})
+
+/** Its content is drawn when it opens, since a type may hold itself. @param {{kind: string, summary: Content, content: () => Content}} props */
+function Expandable({kind, summary, content}) {
+  const [open, setOpen] = useState(false)
+  return h("details", {class: kind, onToggle: toggle => setOpen(toggle.currentTarget.open)}, h("summary", "", summary), open && h("div", "stack", content()))
 }
 
 /** @param {Schema} schema @param {Resolve} resolve @returns {Content} */
@@ -70,7 +70,7 @@ function fields(schema, resolve) {
 /** @param {string} name @param {Schema} schema @param {boolean | undefined} required @param {Resolve} resolve */
 function field(name, schema, required, resolve) {
   const kind = schema.enum?.filter(Boolean) ?? schema.anyOf?.map(each => each.type) ?? [schema.type ?? "any"].flat().filter(type => type !== "null")
-  const line = [h("code", "", name), " ", h("small", "muted", kind.join(" | "), required && ", required"), " ", schema.description]
+  const line = [h("code", "", name), " ", h("small", "muted", kind.join(" | "), required && `, ${t("required")}`), " ", schema.description]
   return (schema.properties ?? resolve(schema.items).properties) ? expandable("member", line, () => fields(schema, resolve)) : h("p", "member", line)
 }
 
