@@ -118,7 +118,9 @@ func (b browser) value(selector string) string {
 // choose picks an option of a select by its value.
 func (b browser) choose(selector, value string) {
 	b.t.Helper()
-	b.await(selector+":has([value='"+value+"'])", "")
+	harness.Eventually(b.t, "the option "+value, func() bool {
+		return evaluate[bool](b, "[..."+finding+"?.options ?? []].some(o => o.value === %q)", selector, "", value)
+	})
 	evaluate[bool](b, `(e => (e.value = %q, e.dispatchEvent(new Event("change"))))(`+finding+")", value, selector, "")
 }
 

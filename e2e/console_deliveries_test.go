@@ -29,7 +29,7 @@ func TestConsoleReplaysWhatItShows(t *testing.T) {
 	b.choose("select[name=instance]", "clinic")
 	b.await(".tallies a", "1dead")
 	b.click("button", "Replay the dead")
-	b.await("dialog", "1 delivery is sent again")
+	b.await("dialog p", "1 delivery is sent again")
 	b.await("dialog dd", "clinic")
 	b.click("dialog button", "Replay")
 	b.await(".toast", "1 delivery is being tried again.")

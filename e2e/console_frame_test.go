@@ -3,14 +3,18 @@ package e2e
 import (
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/chromedp/chromedp"
 
 	"github.com/zapflow/zapflow/e2e/harness"
 	"github.com/zapflow/zapflow/runtime/simulator/simclient"
@@ -143,7 +147,12 @@ func TestConsolesFiguresSurviveARestart(t *testing.T) {
 	if got := events(); got < 50 || got > 70 {
 		t.Errorf("%d events after a crash", got)
 	}
-	harness.Eventually(t, "the deliveries", func() bool { return b.has(".tallies a", "50delivered") || b.has(".tallies a", "51delivered") })
+	s.AwaitDelivered("shop", "crm")
+	delivered := s.Call("GET /v1/webhooks/crm", nil).Text("queue.delivered_total")
+	if count, _ := strconv.Atoi(delivered); count < 50 || count > len(receiver.Hooks("")) {
+		t.Errorf("%d deliveries are counted, of %d", count, len(receiver.Hooks("")))
+	}
+	b.await(".tallies a", delivered+"delivered")
 	b.visit("Overview")
 	b.await(fmt.Sprintf(".heading time[datetime=%q]", s.Call("GET /v1/status", nil).Text("started_at")), "")
 }

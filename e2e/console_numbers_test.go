@@ -49,7 +49,7 @@ func TestConsolePairsANumber(t *testing.T) {
 	b.gone("[data-key=clinic]", "")
 }
 
-func TestPairDialogSaysWhyAScanFailedAndDropsAnExpiredCode(t *testing.T) {
+func TestConsolesPairDialogSaysWhyAScanFailedAndDropsAnExpiredCode(t *testing.T) {
 	t.Parallel()
 	b, s := newBrowser(t), harness.NewService(t, harness.NewSim(t), `instances: {shop: {phone: "+`+harness.Shop+`"}}`)
 	s.Start()

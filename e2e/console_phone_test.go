@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/zapflow/zapflow/e2e/harness"
 )
 
-func TestDevPhoneKeepsWhatWasTypedAndTapsAButton(t *testing.T) {
+func TestConsolesPhoneKeepsWhatWasTypedAndTapsAButton(t *testing.T) {
 	t.Parallel()
 	s := harness.Dev(t, `
 instances: {shop: }

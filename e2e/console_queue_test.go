@@ -96,13 +96,16 @@ func TestABatchIsCountedAndCancelledOnEveryNode(t *testing.T) {
 	t.Parallel()
 	c := harness.NewCluster(t, 2, "instances: {a: , b: , c: , d: , e: , f: }")
 	c.Start()
-	nodes := map[string]bool{}
-	for _, name := range strings.Fields("a b c d e f") {
-		owner, _ := c.Owner(c.Nodes[0], name)
-		nodes[owner.URL] = true
+	harness.Eventually(t, "instances on both nodes", func() bool {
+		nodes := map[string]bool{}
+		for _, instance := range c.Nodes[0].Call("GET /v1/instances", nil).Items("items") {
+			nodes[instance.Text("node")] = true
+		}
+		return len(nodes) == 2 && !nodes[""]
+	})
+	for name := range strings.FieldsSeq("a b c d e f") {
 		c.Nodes[0].Call("POST /v1/messages", map[string]any{"instance": name, "to": "+" + harness.Maria, "text": "Half price", "batch": "offers"}).Want(http.StatusAccepted)
 	}
-	t.Logf("the instances are on %d nodes", len(nodes))
 	equal(t, "counted, cancelled and left", []string{
 		c.Nodes[0].Call("GET /v1/queue?batch=offers", nil).Text("total"),
 		c.Nodes[1].Call("DELETE /v1/messages?batch=offers", nil).Text("cancelled"),

@@ -59,16 +59,11 @@ func (f QueueFilter) item() func(*Instance, outbox.Message) (OwnMessage, bool) {
 		if f.Batch != "" && m.Batch != f.Batch || m.Seq.Time().Before(f.Since) {
 			return OwnMessage{}, false
 		}
-		m.Chat.Name = nameOf(in, m.Chat.ID)
+		m.Chat.Name = in.chatName(m.Chat.ID, nil)
 		found := words == "" || digits != "" && strings.Contains(m.Chat.Phone, digits) ||
 			strings.Contains(expression.Fold(strings.Join([]string{m.Text, m.Batch, m.Chat.Name, m.Chat.ID}, "\n")), words)
 		return OwnMessage{in.Name(), m}, found
 	}
-}
-
-func nameOf(in *Instance, id string) string {
-	person, _ := in.parts.Directory.Contact(id)
-	return cmp.Or(person.SavedName, person.BusinessName, person.Name)
 }
 
 func listQueued(_ context.Context, c Caller, in *queueRequest) (Page[OwnMessage], error) {

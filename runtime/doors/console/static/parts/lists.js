@@ -47,27 +47,25 @@ export function paged(list, none, draw) {
   ])
 }
 
-/** @param {{currentTarget: {name: string, value: string}}} change */
-function applyFilter({currentTarget}) {
-  location.hash = hereWith({[currentTarget.name]: currentTarget.value.trim()})
-}
+/** @param {string} name @returns {(value: string) => unknown} */
+const setFilter = name => value => location.assign(hereWith({[name]: value}))
 
 /** A filter by one of some values. @param {string} name @param {string} all the label for no filter @param {[string, string][]} options values and labels */
 export function choice(name, all, options) {
   const value = here().query.get(name) ?? ""
   const known = new Map([["", all], ...options])
   if (!known.has(value)) known.set(value, value)
-  return select({name, value, "aria-label": all, onChange: applyFilter}, [...known])
+  return select({name, value, "aria-label": all, onChange: change => setFilter(name)(change.currentTarget.value)}, [...known])
 }
 
 /** A filter by a text. @param {string} name @param {string} placeholder */
-export function search(name, placeholder) {
+export function search(name, placeholder, apply = setFilter(name)) {
   const defaultValue = here().query.get(name) ?? ""
   // Going back changes the address under a field that was typed in.
   const ref = (/** @type {HTMLInputElement | null} */ input) => {
     if (input && input !== document.activeElement) input.value = defaultValue
   }
-  return h("input", {type: "search", name, placeholder, "aria-label": placeholder, defaultValue, ref, onChange: applyFilter})
+  return h("input", {type: "search", name, placeholder, "aria-label": placeholder, defaultValue, ref, onChange: change => apply(change.currentTarget.value.trim())})
 }
 
 /** The bar of a list's filters. It adds one by number when there are several. @param {{children?: Content}} props */

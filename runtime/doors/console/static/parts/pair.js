@@ -88,7 +88,7 @@ function Passkey({name, step, script, code}) {
   return h(Step, {verb: t("Send the response"), kind: "primary", submit: async form => send("POST", at`instances/${name}/passkey`, pastedResponse(String(form.get("response"))))},
     h("p", "muted", rich("WhatsApp asks for this number's passkey, which a browser gives only to WhatsApp's own site. Open {site} and its developer console (F12), run this there, and approve the passkey.", {site})),
     h("pre", "json", script),
-    field(t("Then paste the line that it prints"), h("textarea", {name: "response", rows: 4, class: "code", required: true})),
+    field(t("Then paste the line that it prints"), h("textarea", {name: "response", rows: 4, class: "code"})),
     step === "waiting" && notice("warn", t("Waiting for the phone. If it does not go on, send the response again.")))
 }
 
