@@ -42,7 +42,7 @@ func TestConsoleCountsSearchesAndWithdrawsTheQueue(t *testing.T) {
 	b.signIn(s.URL, harness.AdminToken)
 	b.visit("Send queue")
 	b.await(".total", "63 messages wait")
-	b.await(".notice", "shop: disconnected")
+	b.await(".notice", "shop: disconnected. WhatsApp cannot be reached.")
 	b.look("queue")
 	for _, typed := range []string{"joao", "OPEN AT", "(11) 97777-6666"} {
 		b.open("#/queue")

@@ -142,8 +142,9 @@ func TestAppSeesNoOthersFiguresAndAnOutlineHasNoSecret(t *testing.T) {
 	s.WriteFile("flows.yaml", "flows: [{name: shared, on: custom.x, steps: [stop]}]")
 	awaitReloads(t, s, 1)
 	ofApp, ofAdmin := s.CallAs(app, "GET /v1/runs/"+run+"/flow", nil), s.Call("GET /v1/runs/"+run+"/flow", nil)
-	equal(t, "the flow as it was", []string{ofApp.Text("steps.0.name"), ofApp.Text("if")}, "log", "…")
-	if shown := string(ofAdmin.Document); !strings.Contains(shown, "theirs-by-name") || strings.Contains(shown, "a-secret") || strings.Contains(shown, "an argument") {
+	equal(t, "the flow as it was", []string{ofApp.Text("steps.0.name"), ofApp.Text("if"), ofApp.Text("steps.0.hint")}, "log", "…", "…")
+	equal(t, "the admin's hint", []string{ofAdmin.Text("steps.0.hint")}, "an argument [redacted]")
+	if shown := string(ofAdmin.Document); !strings.Contains(shown, "theirs-by-name") || strings.Contains(shown, "a-secret") {
 		t.Errorf("the admin's outline: %s", shown)
 	}
 	s.Call("POST /v1/simulator/faults", `{"kind": "clear"}`).Want(http.StatusNotFound)

@@ -1,9 +1,10 @@
-import {get, getAll, getPage} from "../lib/api.js"
+import {ApiError, get, getAll, getPage} from "../lib/api.js"
+import {explain} from "../lib/errors.js"
 import {address, count, sum} from "../lib/format.js"
 import {useLive} from "../lib/hooks.js"
 import {plural, rich, t} from "../lib/i18n.js"
 import {h} from "../lib/preact.js"
-import {empty, heading, link, section, table, when} from "../parts/basics.js"
+import {empty, heading, link, notice, section, table, when} from "../parts/basics.js"
 import {chart} from "../parts/chart.js"
 import {icon} from "../parts/icons.js"
 import {loaded} from "../parts/lists.js"
@@ -22,10 +23,12 @@ export function Overview({status}) {
   const failedSends = useFailedLately("")
   const failedRuns = useLive(() => get("runs", {status: "failed", limit: 5}), [])
   const events = useLive(() => get("events", {limit: 8}), [])
+  const unknown = dead.error ?? failedSends.error ?? failedRuns.error
   return [
     heading(t("Overview"), rich("Running since {time}", {time: when(status.started_at, {seconds: false})})),
     loaded(figures, ([activity, instances, webhooks]) => [
       attention([...troubledNumbers(instances), ...troubledWork(webhooks, failedSends.data?.total ?? 0, dead.data)]),
+      Boolean(unknown) && !(unknown instanceof ApiError && unknown.unanswered) && notice("warn", t("Some failures may be missing here."), " ", explain(unknown)),
       charts(activity.items, instances, webhooks),
       numbers(instances),
     ]),

@@ -10,6 +10,7 @@ import {kindOf} from "../parts/gist.js"
 import {choice, Filters, paged, search, useList} from "../parts/lists.js"
 import {standing, statusWord, trouble, whyFailed} from "../parts/status.js"
 
+const mostNotices = 3
 const day = 24 * 3600 * 1000
 
 /** @param {string} instance @returns {import("../lib/hooks.js").Loaded<Api.QueueCount>} */
@@ -30,7 +31,7 @@ export function Queue({query, status}) {
   return [
     heading(t("Send queue"), t("Messages that wait for a connection, for the pace, or for their turn.")),
     !showsFailed && failed > 0 && notice("bad", failedLately(failed), link(withQuery("#/queue", {instance: filter.instance, status: "failed"}), t("See which"))),
-    !showsFailed && instances.filter(each => each.queued && standing(each) !== "connected").map(each =>
+    !showsFailed && instances.filter(each => each.queued && standing(each) !== "connected").slice(0, mostNotices).map(each =>
       notice("warn", h("span", "", h("strong", "", `${each.name}: ${statusWord(standing(each))}. `), trouble(each)), link("#/numbers", t("Numbers")))),
     h(Filters, {}, search("q", t("Name, phone or text")), search("batch", t("Batch")), choice("status", t("Waiting##to be sent"), [["failed", t("Failed##messages")]])),
     total > 0 && h("p", {class: "total", role: "status"},
@@ -40,7 +41,7 @@ export function Queue({query, status}) {
       {name: t("To"), class: "name", cell: message => link(linkToChat(message.chat.id, message.instance), h("bdi", "", recipient(message)))},
       {name: t("Number"), class: "minor", cell: message => message.instance},
       {name: t("Batch"), class: "name minor", cell: ({batch}) => batch && link(hereWith({batch}), batch)},
-      showsFailed ? {name: t("Why"), class: "wide error", cell: message => h("span", {title: message.error}, whyFailed(message))}
+      showsFailed ? {name: t("Why"), class: "wide", cell: message => h("span", {class: "error", title: message.error}, whyFailed(message))}
         : {name: t("Message"), class: "wide", cell: message => message.text ?? kindOf(message.type)},
       {name: "", cell: message => !showsFailed && status.can.includes("send") && h("div", "actions",
         button(t("Withdraw"), () => withdraw(message), "small"),

@@ -11,12 +11,12 @@ export function kindOf(type) {
 }
 
 /** What a message holds besides its text. @param {Api.Message} message */
-export function attachment({type = "text", media, location, contact, reaction, poll, button_reply}) {
+export function attachment({type = "text", text, media, location, contact, reaction, poll, button_reply}) {
   if (location) return t("Location: {place}", {place: `${location.name ?? ""} (${location.latitude}, ${location.longitude})`})
   if (reaction) return reaction.emoji ? t("Reacted {emoji}", {emoji: reaction.emoji}) : t("Took a reaction back")
   if (poll) return t("Poll: {question}", {question: `${poll.question} (${poll.options.join(", ")})`})
   if (contact) return t("Contact: {name}", {name: contact.name})
-  if (button_reply) return t("Tapped {button}", {button: button_reply.text})
+  if (button_reply) return text ? "" : t("Tapped {button}", {button: button_reply.text})
   return media?.voice ? t("Voice note") : media?.file_name ?? kindOf(type)
 }
 

@@ -8,7 +8,7 @@ import {h, useRef, useState} from "../lib/preact.js"
 import {button, openDialog} from "./actions.js"
 import {empty, field, notice} from "./basics.js"
 import {loaded} from "./lists.js"
-import {cause} from "./status.js"
+import {inWords} from "./status.js"
 
 /** @param {string} name */
 export const pair = name => openDialog(t("Pair {name}", {name}), close => [h(Pairing, {name}), h("div", "actions", button(t("Close"), close))])
@@ -29,11 +29,11 @@ function Pairing({name}) {
   if (error) return notice("bad", explain(error)) // and no code, which may be over
   return loaded({data}, ({instance: {status, detail}, passkey, round}) => {
     if (status === "connected") return empty(t("{name} is linked", {name}))
-    if (["connecting", "disconnected", "banned"].includes(status)) return empty(t("Connecting…"), detail && cause(detail))
+    if (["connecting", "disconnected", "banned"].includes(status)) return empty(t("Connecting…"), detail && inWords(detail))
     if (passkey.step !== "none") return h(Passkey, {name, ...passkey})
     const code = issued.round === round && issued.code
     return [
-      status === "pairing" && detail && notice("warn", whyNotPaired(detail)),
+      status === "pairing" && detail && notice("warn", inWords(detail)),
       issued.code && !code && notice("warn", t("That code has expired. Get a new one, or scan this.")),
       code ? [
         h("p", "muted", t("On the phone, open WhatsApp, go to Linked devices, and choose to link with the phone number. Then type:")),
@@ -41,12 +41,6 @@ function Pairing({name}) {
       ] : [h(QRCode, {name, round}), h(CodeForm, {name, onCode: code => setIssued({code, round})})],
     ]
   })
-}
-
-/** @param {string} detail */
-function whyNotPaired(detail) {
-  const [, scanner, pinned] = /^The number (\d+) tried to pair, but only \+?(\d+) may/.exec(detail) ?? []
-  return scanner ? t("+{scanner} tried to pair, but only +{pinned} may. Use that phone, or change the number's settings.", {scanner, pinned}) : cause(detail)
 }
 
 /** @param {{name: string, round: string}} props */

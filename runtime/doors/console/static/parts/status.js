@@ -31,12 +31,27 @@ export const standing = ({status, paused, restricted}) =>
 
 /** What is wrong with a number, if anything is. @param {Api.Instance} instance */
 export const trouble = ({status, detail, paused, restricted, restricted_until}) => [
-  status !== "connected" && detail && cause(detail),
+  status !== "connected" && detail && inWords(detail),
   paused && t("A ban paused sending. Messages wait until you resume it."),
   restricted && (restricted_until
     ? t("WhatsApp refuses messages to people who have not written, until {time}.", {time: moment(restricted_until, {seconds: false})})
     : t("WhatsApp refuses messages to people who have not written.")),
 ].filter(Boolean).join(" ")
+
+/** The usual details of a number's status, in the reader's language. @param {string} detail */
+export function inWords(detail) {
+  const [, scanner, pinned] = /^The number (\d+) tried to pair, but only \+?(\d+) may/.exec(detail) ?? []
+  if (scanner) return t("+{scanner} tried to pair, but only +{pinned} may. Use that phone, or change the number's settings.", {scanner, pinned})
+  const [, end] = /^WhatsApp banned the number until (\S+)/.exec(detail) ?? []
+  if (Date.parse(end)) return t("WhatsApp banned the number until {time}. It reconnects by itself.", {time: moment(end, {seconds: false})})
+  const usual = Object.entries({
+    "Cannot reach WhatsApp": t("WhatsApp cannot be reached. zapflow keeps trying."),
+    "The connection dropped": t("The connection dropped. zapflow is reconnecting."),
+    "The device was logged out": t("The device was logged out. Pair it again."),
+    "Another program connected": t("Another program connected with this device's keys. Stop it, then resume."),
+  })
+  return usual.find(([opening]) => detail.startsWith(opening))?.[1] ?? sentence(localTimes(detail))
+}
 
 /** The service's own account of a fault, less its error codes and UTC. @param {string} text */
 export const cause = text => sentence(localTimes(plainly(text)))
