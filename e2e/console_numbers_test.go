@@ -82,7 +82,7 @@ func TestConsoleShowsARestrictedAndAPausedNumber(t *testing.T) {
 	s.Sim.Cause(simclient.Fault{Account: harness.Shop, Kind: simclient.Clear})
 	b.gone(".attention", "")
 
-	s.Sim.Cause(simclient.Fault{Account: harness.Shop, Kind: simclient.Restrict})
+	s.Sim.Cause(simclient.Fault{Account: harness.Shop, Kind: simclient.Restrict, Expires: 3600})
 	b.click(".attention a", "restricted")
 	b.await("[data-key=shop] .badge.warn", "restricted")
 	b.look("numbers-restricted")
