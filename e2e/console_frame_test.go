@@ -200,7 +200,12 @@ func TestConsoleSpeaksTheBrowsersLanguage(t *testing.T) {
 	b.choose("select[name=language]", "es")
 	b.await("h1", "Resumen")
 	b.do(chromedp.Reload())
+	b.do(chromedp.EmulateViewport(390, 800))
+	b.click("[aria-label=Menú]", "")
+	b.await("aside a", "Entregas")
+	b.shoot("menu-narrow")
 	b.visit("Cola de envío")
+	b.gone("aside a", "")
 	b.open("#/events?chat=1")
 	b.await(".notice", "Eso no fue aceptado.")
 }

@@ -125,3 +125,10 @@ func TestOptOutOfAPhoneThatIsNobodysIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestACloudNumberShowsItsRestriction(t *testing.T) {
+	t.Parallel()
+	s := harness.OnCloud(t, "instances: {shop: {"+harness.Cloud("")+"}}")
+	s.Sim.Cause(simclient.Fault{Account: harness.Shop, Kind: simclient.Restrict})
+	harness.Eventually(t, "the restriction", func() bool { return s.Call("GET /v1/instances/shop", nil).Text("restricted_until") != "" })
+}

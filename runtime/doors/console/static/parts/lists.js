@@ -17,10 +17,8 @@ import {empty, notice, select} from "./basics.js"
 export function loaded({data, error}, draw) {
   if (data === undefined && !error) return h("div", {class: "loading", role: "status", "aria-label": t("Loading")}, h("i", ""), h("i", ""), h("i", ""))
   if (error instanceof ApiError && error.status === 404) return h("div", "problem", empty(t("Not found"), t("It may have expired, or the link may be wrong.")))
-  // The frame says so when zapflow does not answer.
-  const told = error instanceof ApiError && error.unanswered && data !== undefined
   return [
-    Boolean(error) && !told && h("div", "problem", notice("bad", h("span", "", explain(error)), button(t("Try again"), nudge))),
+    Boolean(error) && h("div", "problem", notice("bad", h("span", "", explain(error)), button(t("Try again"), nudge))),
     data !== undefined && draw(data),
   ]
 }
@@ -70,7 +68,7 @@ export function search(name, placeholder, apply = setFilter(name)) {
 
 /** The bar of a list's filters. It adds one by number when there are several. @param {{children?: Content}} props */
 export function Filters({children}) {
-  const {data = []} = useLive(() => getAll("instances"), [], {paused: true}) // the list below shows any error
+  const {data = []} = useLive(() => getAll("instances"), []) // the list below shows any error
   const byNumber = data.length > 1 || here().query.has("instance")
   return h("div", {class: "filters", role: "search"}, children, byNumber && choice("instance", t("All numbers"), data.map(({name}) => [name, name])))
 }
