@@ -18,7 +18,7 @@ const statusTimeout = 5000
 
 export function Frame() {
   const {data, error} = useLive(async () => ({status: /** @type {Api.Status} */ (await get("status", {}, statusTimeout)), at: new Date().toISOString()}), [])
-  const reads = data?.status.can.includes("read")
+  const reads = data?.status.can.some(permission => permission === "read" || permission === "inbox")
   useSignal(poll, [])
   useSignal(signal => (reads ? follow("events/stream", signal) : undefined), [reads])
   if (!data) {

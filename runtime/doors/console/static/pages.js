@@ -1,17 +1,18 @@
 // The pages, in the order of the menu. The first that a token may see is where it starts.
 
+import {InboxMark} from "./inbox/notify.js"
 import {t} from "./lib/i18n.js"
-import {mount} from "./old/mount.js"
-import {chatPage, chatsPage} from "./old/pages/chats.js"
 import {Deliveries, DeliveryPage} from "./pages/deliveries.js"
 import {EventPage, Events} from "./pages/events.js"
 import {Flows} from "./pages/flows.js"
+import {InboxPage} from "./pages/inbox.js"
 import {Numbers} from "./pages/numbers.js"
 import {Overview} from "./pages/overview.js"
 import {Phone} from "./pages/phone.js"
 import {Queue} from "./pages/queue.js"
 import {Reference} from "./pages/reference.js"
 import {RunPage, Runs} from "./pages/runs.js"
+import {TeamPage} from "./pages/team.js"
 
 /** @param {string} permission @returns {Page["shown"]} */
 const needs = permission => status => status.can.includes(permission)
@@ -20,7 +21,8 @@ const needs = permission => status => status.can.includes(permission)
 export const pages = [
   {path: "overview", title: () => t("Overview"), icon: "overview", shown: needs("read"), view: Overview},
 
-  {path: "chats", title: () => t("Chats"), icon: "chats", shown: needs("read"), view: mount(chatsPage), one: mount(chatPage)},
+  {path: "inbox", title: () => t("Inbox"), icon: "chats", shown: status => needs("read")(status) || needs("inbox")(status), view: InboxPage, one: InboxPage, full: true, mark: InboxMark},
+  {path: "team", title: () => t("Team"), icon: "team", shown: needs("admin"), view: TeamPage},
 
   {path: "phone", title: () => t("Phone"), icon: "phone", shown: status => status.dev && !status.app, view: Phone},
   {path: "numbers", title: () => t("Numbers"), icon: "numbers", shown: needs("read"), view: Numbers},

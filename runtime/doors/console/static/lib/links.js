@@ -6,7 +6,7 @@ import {at, withQuery} from "./api.js"
 export const linkTo = (page, id, instance) => withQuery(at`#/${page}/${id}`, {instance})
 
 /** @param {string} chat its id, or a phone @param {string} instance */
-export const linkToChat = (chat, instance) => linkTo("chats", chat, instance)
+export const linkToChat = (chat, instance) => linkTo("inbox", chat, instance)
 
 /** The address, as #/page/id?query. */
 export function here() {
