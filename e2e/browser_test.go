@@ -65,7 +65,7 @@ func evaluate[T any](b browser, script string, args ...any) T {
 }
 
 // finding is a script for the first visible element of a selector that has a text, inside the dialog if one is open.
-const finding = `[...(document.querySelector("dialog[open]") ?? document).querySelectorAll(%q)].find(e => e.checkVisibility() && e.textContent.includes(%q))`
+const finding = `[...([...document.querySelectorAll("dialog[open]")].at(-1) ?? document).querySelectorAll(%q)].find(e => e.checkVisibility() && e.textContent.includes(%q))`
 
 func (b browser) has(selector, text string) bool {
 	return evaluate[bool](b, "!!"+finding, selector, text)

@@ -36,6 +36,7 @@ declare namespace Inbox {
     reactions?: (Participant & {emoji: string})[]; votes?: (Participant & {options: string[]})[]
     author: {type: string; name?: string}; status?: string; reason?: string; error?: string
   }
+  interface Hit { instance: string; chat: Api.Chat; message?: Item }
   interface Viewer { name: string; typing: boolean }
   interface Answer { name: string; text: string }
   interface Template {

@@ -1,7 +1,7 @@
 // The views of the inbox, and its search.
 
 import {get, withQuery} from "../lib/api.js"
-import {count, moment} from "../lib/format.js"
+import {address, count, moment} from "../lib/format.js"
 import {useLive} from "../lib/hooks.js"
 import {locale, plural, t} from "../lib/i18n.js"
 import {hereWith} from "../lib/links.js"
@@ -106,10 +106,10 @@ function Results({q, several, number, isOpen}) {
   const phone = /^\+?[\d\s().-]{8,}$|^\S+@(lid|g\.us|s\.whatsapp\.net)$/.test(q) && q
   return [
     phone && h("a", {class: "button more", href: beside(phone, number)}, t("Open the chat with {phone}", {phone})),
-    loaded(list, (/** @type {Api.Page<Inbox.Item>} */ {items}) => [!items.length && !phone && empty(t("Nothing matches")), items.map(found => {
-      const chat = {...found.chat, instance: found.instance}, message = found.message?.id
-      return row(chat, {href: beside(chat.id, chat.instance, message), current: !message && isOpen(chat), time: found.time},
-        message && h("bdi", "gist", gist(found)), several && badge(chat.instance))
+    loaded(list, (/** @type {Api.Page<Inbox.Hit>} */ {items}) => [!items.length && !phone && empty(t("Nothing matches")), items.map(({message: found, ...hit}) => {
+      const chat = {...hit.chat, instance: hit.instance}
+      return row(chat, {href: beside(chat.id, chat.instance, found?.message.id), current: !found && isOpen(chat), time: found?.time},
+        h("bdi", "gist", found ? gist(found) : address(chat.phone)), several && badge(chat.instance))
     }), more]),
   ]
 }
