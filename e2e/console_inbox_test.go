@@ -135,9 +135,11 @@ func twoPeopleWorkOneQueue(t *testing.T, s, second *harness.Service) {
 	ana.press("input[name=tag]", "", "delivery\r")
 	ana.click(".views a", "All")
 	ana.await("a.chat", "#delivery")
+	ana.press("textarea", "", "It will be there at 11:30.")
 	ana.look("inbox")
 
 	bia.click("a.chat", "João Lima")
+	bia.await(".thread h2", "João Lima")
 	bia.click("button", "Take")
 	bia.await(".toast", "João Lima is yours")
 	bia.await(".empty", "Nobody is waiting")
@@ -237,6 +239,7 @@ func TestInboxShowsEveryKindOfMessageAndAllOfHistory(t *testing.T) {
 	if b.has("main b, main i:not(.loading i)", "") || b.has("main", "a secret") {
 		t.Error("a contact's text became markup, or a deleted one shows")
 	}
+	b.click(".views a", "All")
 	b.await(".picture img", "")
 	b.look("inbox-kinds")
 	b.click(".picture", "")
@@ -275,7 +278,7 @@ func TestInboxSendsATemplateOnceTheWindowHasClosed(t *testing.T) {
 	b.open("#/inbox/" + harness.Maria)
 	b.await(".reply .notice", "only a template can be sent")
 	b.click("button", "Template")
-	b.press("input", "", "Maria")
+	b.press("dialog input", "", "Maria")
 	b.await(".said", "Oi Maria, your order is ready.")
 	b.look("inbox-template")
 	b.click("button", "Send")

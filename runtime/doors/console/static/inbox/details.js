@@ -24,7 +24,7 @@ export function Details({chat, team, answers}) {
     section(t("Private notes"), chat.notes?.toReversed().map(note =>
       h("div", "said note", h("span", "author", noteBy(note)), h("p", {dir: "auto"}, note.text), h("footer", "", when(note.time, {seconds: false})))) ?? h("p", "muted", t("None yet."))),
     can.includes("read") && [flows(chat, can.includes("send")), h(Runs, {chat})],
-    can.includes("admin") && chat.type === "direct" && privacy(chat),
+    can.includes("read") && chat.type === "direct" && privacy(chat, can.includes("manage")),
   ]
 }
 
@@ -103,20 +103,20 @@ function Runs({chat}) {
     h("div", "actions", link(withQuery("#/runs", filter), t("All its runs")), link(withQuery("#/events", filter), t("Its events"))))
 }
 
-/** @param {Inbox.Chat} chat */
-function privacy(chat) {
+/** @param {Inbox.Chat} chat @param {boolean} erasable */
+function privacy(chat, erasable) {
   const name = chat.name ? `${chat.name} (${address(chat.id)})` : address(chat.id), path = at`people/${chat.id}`
   const erase = () => ask({title: t("Erase {name}", {name}), verb: t("Erase for good"), danger: true, content: [
     h("p", "", t("This deletes all that zapflow holds about this person, on every number: their messages, also in groups, files, notes, state, runs and webhooks. An opt-out is still honoured.")),
     h("p", "", t("It cannot be undone. Copies on phones, in earlier backups and in other systems stay.")),
   ]}, async () => {
-    await send("DELETE", path)
+    const counts = await send("DELETE", path)
     location.hash = linkToList()
-    return t("{name} is erased.", {name})
+    return t("{name} is erased. Messages: {messages}. Files: {media}. Events: {events}. Runs: {runs}. Webhooks: {deliveries}. Unsent messages: {queued}.", {...counts, name})
   })
   async function save() {
     await download(`${path}/export`, `${chat.phone ?? "person"}.zip`)
     return t("The zip has all that zapflow holds about {name}, on every number.", {name})
   }
-  return section(t("Personal data"), h("div", "actions", button(t("Export"), save, "small"), button(t("Erase"), erase, "small danger")))
+  return section(t("Personal data"), h("div", "actions", button(t("Export"), save, "small"), erasable && button(t("Erase"), erase, "small danger")))
 }
