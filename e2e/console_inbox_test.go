@@ -98,7 +98,9 @@ func twoPeopleWorkOneQueue(t *testing.T, s, second *harness.Service) {
 	s.Sim.Write(simclient.Message{From: harness.Maria, Name: "Maria Souza", Text: "My cake came broken. I need a person, please."})
 	next()
 	bia.await("[data-view=waiting] .unread", "2")
-	harness.Eventually(t, "a notification", func() bool { return evaluate[bool](bia, `told.includes("Maria Souza") && document.title.startsWith("(2) ")`) })
+	harness.Eventually(t, "a notification", func() bool {
+		return evaluate[bool](bia, `told.includes("Maria Souza") && document.title.startsWith("(2) ")`)
+	})
 
 	ana.click("a.chat", "Maria Souza")
 	ana.await(".history .note", "Asked for a person.")
@@ -240,9 +242,9 @@ func TestInboxShowsEveryKindOfMessageAndAllOfHistory(t *testing.T) {
 		t.Error("a contact's text became markup, or a deleted one shows")
 	}
 	b.click(".views a", "All")
-	b.await(".picture img", "")
+	b.await(".enlarge img", "")
 	b.look("inbox-kinds")
-	b.click(".picture", "")
+	b.click(".enlarge", "")
 	b.await("img", "")
 	b.look("inbox-photo")
 	b.click("button", "Close")

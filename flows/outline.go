@@ -11,15 +11,16 @@ import (
 
 // Outline is the shape of a flow, for drawing it. Of a step's arguments, which may hold secrets, it has only a hint.
 type Outline struct {
-	Name      string        `json:"name"`
-	On        []string      `json:"on,omitempty" doc:"The types of event that it runs for."`
-	Schedule  string        `json:"schedule,omitempty" doc:"Its cron expression and time zone."`
-	Instances []string      `json:"instances,omitempty" doc:"In the list of flows, where it runs. Absent for all."`
-	If        string        `json:"if,omitempty"`
-	Debounce  sdk.Duration  `json:"debounce,omitzero"`
-	Handoff   sdk.Duration  `json:"handoff,omitzero"`
-	Steps     []OutlineStep `json:"steps,omitempty"`
-	OnError   []OutlineStep `json:"on_error,omitempty"`
+	Name       string        `json:"name"`
+	On         []string      `json:"on,omitempty" doc:"The types of event that it runs for."`
+	Schedule   string        `json:"schedule,omitempty" doc:"Its cron expression and time zone."`
+	Instances  []string      `json:"instances,omitempty" doc:"In the list of flows, where it runs. Absent for all."`
+	If         string        `json:"if,omitempty"`
+	Debounce   sdk.Duration  `json:"debounce,omitzero"`
+	Handoff    sdk.Duration  `json:"handoff,omitzero"`
+	HandoffOff bool          `json:"handoff_off,omitempty" doc:"It answers even in a chat that the team has."`
+	Steps      []OutlineStep `json:"steps,omitempty"`
+	OnError    []OutlineStep `json:"on_error,omitempty"`
 }
 
 // OutlineStep is a step of an Outline.
@@ -43,7 +44,7 @@ type OutlineBranch struct {
 func (f *Flow) Outline(show func(source string) string) Outline {
 	o := outliner{show}
 	outline := Outline{
-		Name: f.Name, On: f.On, If: o.condition(f.If), Handoff: sdk.Duration{Duration: f.Handoff},
+		Name: f.Name, On: f.On, If: o.condition(f.If), Handoff: sdk.Duration{Duration: f.Handoff}, HandoffOff: f.HandoffOff,
 		Steps: o.block(f.Steps), OnError: o.block(f.OnError),
 	}
 	if f.Schedule != nil {

@@ -38,7 +38,7 @@ declare namespace Api {
     started_at: string; duration_us?: number; error?: string; stopped_by?: string; steps?: Step[]; event?: Event
   }
   interface Outline {
-    name: string; instances?: string[]; on?: string[]; schedule?: string; if?: string; debounce?: string; handoff?: string
+    name: string; instances?: string[]; on?: string[]; schedule?: string; if?: string; debounce?: string; handoff?: string; handoff_off?: boolean
     steps?: OutlineStep[]; on_error?: OutlineStep[]
   }
   interface OutlineStep { name: string; id: string; hint?: string; line?: number; if?: string; branches?: OutlineBranch[] }

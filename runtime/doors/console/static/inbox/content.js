@@ -6,7 +6,7 @@ import {h} from "../lib/preact.js"
 import {facts} from "../parts/basics.js"
 import {icon} from "../parts/icons.js"
 import {Attachment} from "./media.js"
-import {kindOf} from "./words.js"
+import {labelOf} from "./words.js"
 
 /** @param {Inbox.Item} item @returns {Content} */
 export function contentOf({message, text, transcript, votes = [], instance}) {
@@ -37,7 +37,7 @@ export function contentOf({message, text, transcript, votes = [], instance}) {
   ]
   if (parts.some(Boolean)) return parts
   return h("em", "muted", message.kind === "undecryptable" ? t("This message could not be read yet. It has been asked for again.")
-    : type === "unsupported" ? t("Only the phone can show this message ({kind}).", {kind: message.kind}) : kindOf(type))
+    : type === "unsupported" ? t("Only the phone can show this message ({kind}).", {kind: message.kind}) : labelOf(type))
 }
 
 /** @param {string} name @param {Content} value @returns {[string, Content]} */

@@ -63,7 +63,7 @@ export function History({chat, draft}) {
   }, [newest?.message.id])
   return h("div", {ref: box, class: "history", tabIndex: 0, role: "log", "aria-label": t("Messages")}, h("div", "lines-of",
     loaded(state, () => [
-      next && button(t("Older messages"), () => readOlder(), "small more"),
+      next && button(t("Older messages"), () => readOlder(), "small further"),
       !items.length && !chat.notes?.length && empty(t("No messages yet")),
       withDays(interleaved(items.toReversed(), chat.notes ?? [], !next), entry => ("message" in entry
         ? h(Message, {key: keyOf(entry), item: entry, chat, draft, seek, sought: entry.message.id === sought})

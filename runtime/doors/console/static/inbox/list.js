@@ -79,7 +79,7 @@ function useGrowing(path, query) {
   return [list, list.data?.next && button(t("Show more"), () => {
     wanted.current += pageSize
     nudge()
-  }, "plain more")]
+  }, "plain further")]
 }
 
 /** @typedef {{me: string, several: boolean, number: string, isOpen: (chat: Api.Chat & {instance: string}) => boolean}} Rows */
@@ -105,7 +105,7 @@ function Results({q, several, number, isOpen}) {
   const [list, more] = useGrowing("search", {q, instance: number})
   const phone = /^\+?[\d\s().-]{8,}$|^\S+@(lid|g\.us|s\.whatsapp\.net)$/.test(q) && q
   return [
-    phone && h("a", {class: "button more", href: beside(phone, number)}, t("Open the chat with {phone}", {phone})),
+    phone && h("a", {class: "button further", href: beside(phone, number)}, t("Open the chat with {phone}", {phone})),
     loaded(list, (/** @type {Api.Page<Inbox.Hit>} */ {items}) => [!items.length && !phone && empty(t("Nothing matches")), items.map(({message: found, ...hit}) => {
       const chat = {...hit.chat, instance: hit.instance}
       return row(chat, {href: beside(chat.id, chat.instance, found?.message.id), current: !found && isOpen(chat), time: found?.time},

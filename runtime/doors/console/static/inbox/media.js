@@ -7,7 +7,7 @@ import {locale, t} from "../lib/i18n.js"
 import {h, useLayoutEffect, useRef, useState} from "../lib/preact.js"
 import {button, openDialog} from "../parts/actions.js"
 import {icon} from "../parts/icons.js"
-import {kindOf} from "./words.js"
+import {labelOf} from "./words.js"
 
 /** A larger file waits for a click, since it may be on a phone's data plan. */
 const loadsUnasked = 5e6
@@ -25,7 +25,7 @@ export async function download(path, name) {
 /** @param {{media: Inbox.Media, type: string, instance: string}} props */
 export function Attachment({media, type, instance}) {
   const kind = ["image", "sticker", "audio", "video", "document"].includes(type) ? type : media.mime_type?.split("/")[0] ?? ""
-  const label = media.file_name || kindOf(kind, media.voice)
+  const label = media.file_name || labelOf(kind, media.voice)
   const [wanted, setWanted] = useState(false), box = useRef(/** @type {HTMLDivElement | null} */ (null))
   useLayoutEffect(() => {
     if (!box.current || (media.size ?? 0) > loadsUnasked) return
@@ -51,5 +51,5 @@ function Player({path, kind, label, save}) {
   if (kind === "audio" || kind === "video") return h(kind, {src, controls: true, onError, "aria-label": label})
   const enlarge = () => openDialog(label, close =>
     [h("img", {src, alt: label}), h("div", "actions", button(t("Download"), save), button(t("Close##dialog"), close, "primary"))], "photo")
-  return h("button", {class: "picture", onClick: enlarge}, h("img", {src, alt: label, onError}))
+  return h("button", {class: "enlarge", onClick: enlarge}, h("img", {src, alt: label, onError}))
 }

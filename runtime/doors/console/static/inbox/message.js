@@ -6,7 +6,7 @@ import {h} from "../lib/preact.js"
 import {attempt, button} from "../parts/actions.js"
 import {icon} from "../parts/icons.js"
 import {contentOf} from "./content.js"
-import {authorOf, gist, kindOf, titleOf} from "./words.js"
+import {authorOf, gist, labelOf, titleOf} from "./words.js"
 
 /** @param {{item: Inbox.Item, chat: Inbox.Chat, draft?: import("./draft.js").DraftOf, seek: (id: string) => Promise<unknown>, sought: boolean}} props */
 export function Message({item, chat, draft, seek, sought}) {
@@ -17,7 +17,7 @@ export function Message({item, chat, draft, seek, sought}) {
     document.querySelector(/** @type {"textarea"} */ (".reply textarea"))?.focus()
   }
   const quotable = draft && !item.deleted && status !== "failed" && status !== "queued"
-  return h("div", {class: `said ${own ? "own" : ""} ${sought ? "sought" : ""} ${status === "failed" ? "failed" : ""}`, "data-key": message.id},
+  return h("div", {class: `said ${own ? "own" : ""} ${sought ? "sought" : ""} ${status === "failed" ? "unsent" : ""}`, "data-key": message.id},
     (own || chat.type !== "direct") && h("bdi", "author", authorOf(item)),
     message.forwarded && h("em", "muted", t("Forwarded")),
     (message.quoted || message.quoted_id) && quote(message, chat, seek),
@@ -36,7 +36,7 @@ export function Message({item, chat, draft, seek, sought}) {
 function quote({quoted = {}, quoted_id}, chat, seek) {
   const author = quoted.from_me ? t("Us") : chat.type === "direct" && quoted.type ? titleOf(chat) : address(quoted.author)
   return h("button", {class: "quoted", onClick: () => quoted_id && attempt(() => seek(quoted_id))},
-    h("bdi", "author", author), h("bdi", "", quoted.text || kindOf(quoted.type)))
+    h("bdi", "author", author), h("bdi", "", quoted.text || labelOf(quoted.type)))
 }
 
 /** @param {string} [status] */

@@ -8,7 +8,7 @@ import {ask} from "../parts/actions.js"
 import {field, select} from "../parts/basics.js"
 import {words} from "./content.js"
 import {newKey} from "./draft.js"
-import {kindOf, titleOf} from "./words.js"
+import {labelOf, titleOf} from "./words.js"
 
 const parameter = /\{\{\s*(\w+)\s*\}\}/g
 
@@ -53,7 +53,7 @@ function Fields({approved, filled}) {
     title.includes("{{") && input("title", t("Heading")),
     header === "location" && [input("latitude", t("Latitude")), input("longitude", t("Longitude")), input("place", t("Location"))],
     ["image", "video", "document"].includes(header ?? "") &&
-      field(kindOf(header), h("input", {key: chosen, type: "file", required: true, onChange: ({currentTarget}) => change({file: currentTarget.files?.[0]})})),
+      field(labelOf(header), h("input", {key: chosen, type: "file", required: true, onChange: ({currentTarget}) => change({file: currentTarget.files?.[0]})})),
     template.params?.map(name => input(`{{${name}}}`, `{{${name}}}`)),
     buttons.map(({text, url, phone}, i) => (url ? url.includes("{{") : !phone) && input(`button ${i}`, t("Value for the button {name}", {name: text}), Boolean(url))),
     h("div", "said own", title && h("strong", "", title.replace(parameter, blank => values.title || blank)),

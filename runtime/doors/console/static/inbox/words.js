@@ -6,6 +6,7 @@ import {t} from "../lib/i18n.js"
 import {here, linkToChat} from "../lib/links.js"
 import {h} from "../lib/preact.js"
 import {badge} from "../parts/basics.js"
+import {kindOf} from "../parts/gist.js"
 
 /** @param {Api.Chat} chat */
 export const titleOf = chat => chat.name || address(chat.id)
@@ -33,22 +34,14 @@ export function standing({status, assignee}) {
 }
 
 /** @param {string} [type] of a message @param {boolean} [voice] */
-export function kindOf(type, voice) {
-  /** @type {Record<string, string>} */
-  const kinds = {
-    image: t("Photo"), video: t("Video"), audio: voice ? t("Voice note") : t("Audio"), document: t("Document"), sticker: t("Sticker"),
-    location: t("Location"), contact: t("Contact"), poll: t("Poll"), order: t("Order"), product: t("Product"), payment: t("Payment"),
-    event: t("Invitation"),
-  }
-  return kinds[type ?? ""] ?? t("Message")
-}
+export const labelOf = (type = "", voice = false) => (voice ? t("Voice note") : kindOf(type) || t("Message"))
 
 /** @param {Inbox.Item} item */
 export function gist({message, text, transcript, deleted}) {
   if (deleted) return t("This message was deleted.")
   const {poll, contact, location, media, product, event, reaction} = message
   const words = text || transcript || poll?.question || contact?.name || location?.name || media?.file_name || product?.name || event?.name || reaction?.emoji
-  return words && ["text", "interactive", "button_reply"].includes(message.type) ? words : [kindOf(message.type, media?.voice), words].filter(Boolean).join(": ")
+  return words && ["text", "interactive", "button_reply"].includes(message.type) ? words : [labelOf(message.type, media?.voice), words].filter(Boolean).join(": ")
 }
 
 /** @param {Inbox.Item} item */

@@ -12,7 +12,7 @@ import {loaded} from "../parts/lists.js"
  *   anyOf?: Schema[], required?: string[], properties?: Record<string, Schema>}} Schema
  * @typedef {{content?: Record<string, {schema?: Schema, example?: unknown}>}} Payload
  * @typedef {{name: string, in: string, required?: boolean, description?: string, schema: Schema}} Parameter
- * @typedef {{summary: string, "x-permission": string, "x-or-permission"?: string, "x-tool"?: string, parameters?: Parameter[],
+ * @typedef {{summary: string, "x-permission": string, "x-or-permission"?: string[], "x-tool"?: string, parameters?: Parameter[],
  *   requestBody?: Payload, responses: Record<string, Payload>}} Operation
  * @typedef {{paths: Record<string, Record<string, Operation>>, components: {schemas: Record<string, Schema>}}} Description
  * @typedef {(schema?: Schema) => Schema} Resolve
@@ -43,7 +43,7 @@ function route(method, path, operation, resolve) {
   const [status, answer] = Object.entries(operation.responses)[0]
   const parameters = operation.parameters ?? []
   return expandable("route", [h("code", "", h("strong", "", method), " ", path), h("span", "muted", operation.summary)], () => [
-    facts([t("Permission"), h("code", "", [operation["x-permission"], operation["x-or-permission"]].filter(Boolean).join(" | "))],
+    facts([t("Permission"), h("code", "", [operation["x-permission"], ...operation["x-or-permission"] ?? []].join(" | "))],
       [t("MCP tool"), operation["x-tool"] && h("code", "", operation["x-tool"])]),
     h("pre", "json curl", curl(method, path, operation, body && (body.example ?? sample(resolve(body.schema), "", resolve)))),
     parameters.length > 0 && [h("h3", "", t("Parameters")), parameters.map(each => field(`${each.name} (${each.in})`, {...each.schema, description: each.description}, each.required, resolve))],

@@ -6,7 +6,11 @@ import {t} from "../lib/i18n.js"
 /** @param {string} type a message's */
 export function kindOf(type) {
   /** @type {Record<string, string>} */
-  const kinds = {image: t("Photo"), video: t("Video"), audio: t("Audio"), document: t("Document"), sticker: t("Sticker"), template: t("Template"), text: "", interactive: ""}
+  const kinds = {
+    image: t("Photo"), video: t("Video"), audio: t("Audio"), document: t("Document"), sticker: t("Sticker"), template: t("Template"), text: "", interactive: "",
+    location: t("Location"), contact: t("Contact"), poll: t("Poll"), order: t("Order"), product: t("Product"), payment: t("Payment"), event: t("Invitation"),
+    unsupported: t("Message"),
+  }
   return kinds[type] ?? type
 }
 

@@ -18,7 +18,8 @@ export function picture(outline, run, cause) {
   const recovery = done.filter(step => step.on_error)
   const trigger = h("li", "node trigger", h("span", "dot", icon("trigger")), h("div", "box",
     h("div", "line", h("strong", "code", outline.schedule ?? outline.on?.join(", ")), h("span", "hint", cause),
-      outline.debounce && h("span", "badge", `debounce ${brief(outline.debounce)}`), outline.handoff && h("span", "badge", `handoff ${brief(outline.handoff)}`)),
+      outline.debounce && h("span", "badge", `debounce ${brief(outline.debounce)}`), outline.handoff && h("span", "badge", `handoff ${brief(outline.handoff)}`),
+      outline.handoff_off && h("span", "badge", "handoff off")),
     condition(outline.if)))
   return h("div", run ? "picture traced" : "picture",
     h("ol", "path", trigger, block(outline.steps ?? [], done.filter(step => !step.on_error))),
