@@ -35,7 +35,7 @@ func codeBlocks(t *testing.T, page, language string) (blocks []string) {
 
 func TestExamplesPassTheirTests(t *testing.T) {
 	t.Parallel()
-	for _, example := range []string{"gateway", "clinic", "shop", "moderator", "campaign", "community", "paid-order"} {
+	for _, example := range []string{"gateway", "clinic", "shop", "moderator", "campaign", "community", "paid-order", "chatwoot"} {
 		dir := filepath.Join(harness.Root(), "examples", example)
 		if output, code := harness.Run(t, dir, "test"); code != 0 {
 			t.Errorf("%s:\n%s", example, output)
@@ -46,10 +46,12 @@ func TestExamplesPassTheirTests(t *testing.T) {
 	}
 }
 
-func TestFlowTestsPlayEveryAction(t *testing.T) {
+func TestFlowTestsPlayEveryActionAndEachInstancesSettings(t *testing.T) {
 	t.Parallel()
-	if output, code := harness.Run(t, filepath.Join(harness.Root(), "e2e", "testdata", "actions"), "test"); code != 0 {
-		t.Error(output)
+	for _, project := range []string{"actions", "tenants"} {
+		if output, code := harness.Run(t, filepath.Join(harness.Root(), "e2e", "testdata", project), "test"); code != 0 {
+			t.Error(output)
+		}
 	}
 }
 
@@ -59,7 +61,7 @@ func TestFlowsInTheDocsAreGood(t *testing.T) {
 	if output, code := harness.Run(t, project(t, "flows.yaml", blocks[0], "desk.test.yaml", blocks[1]), "test"); code != 0 {
 		t.Error(output)
 	}
-	for _, page := range []string{"README.md", "docs/conversations.md", "docs/sources.md", "docs/queues.md", "docs/migrating.md", "docs/groups.md"} {
+	for _, page := range []string{"README.md", "docs/conversations.md", "docs/agents.md", "docs/clients.md", "docs/sources.md", "docs/queues.md", "docs/migrating.md", "docs/groups.md"} {
 		for _, block := range codeBlocks(t, page, "yaml") {
 			if output, code := harness.Run(t, project(t, "flows.yaml", block), "check"); code != 0 {
 				t.Errorf("%s: %s", page, output)

@@ -67,6 +67,10 @@ type Config struct {
 	Keep      Keep
 	Network   Network
 	Flows     []*Flow
+	// Vars, Tenant and Models are those of one instance in what For returns, and else the defaults.
+	Vars   map[string]any
+	Tenant expression.Tenant
+	Models sdk.OpenAI
 	// Forward is the flow for endpoints that no webhook step reaches. It is not in Flows.
 	Forward *Flow
 	// Watch lists the files and globs, by absolute path, whose change calls for loading again.
@@ -79,8 +83,12 @@ type Config struct {
 	onCustom []*Flow // those that a custom type which no flow names could match
 	byName   map[string]*Flow
 	stepIDs  []string
+	mcp      map[string]value
+	names    map[string][]string // by section, the entries that a step's argument may name
+	folder   string
 	// credentials is the secrets of the settings and the keys from env, and variables every other value from env.
 	variables, credentials redact.Secrets
+	own                    redact.Secrets // the credentials of one instance
 }
 
 // Step returns the step of this name, or nil. A plugin shadows a built-in.
@@ -111,7 +119,7 @@ func (c *Config) FlowsFor(eventType string) []*Flow {
 
 func flowsOn(eventType string, flows []*Flow) (matching []*Flow) {
 	for _, flow := range flows {
-		if matchesAny(flow.On, eventType) {
+		if MatchesAny(flow.On, eventType) {
 			matching = append(matching, flow)
 		}
 	}
@@ -149,8 +157,11 @@ func (c *Config) Uses(builtIn string) bool { return slices.Contains(c.used, c.bu
 // Redact hides all that may be secret in a text that is shown for diagnosis: this config's credentials, every other
 // value from env, and values under secret names.
 func (c *Config) Redact(text string) string {
-	return redact.Named(c.credentials.Hide(c.variables.Hide(text)))
+	return redact.Named(c.HideCredentials(c.variables.Hide(text)))
 }
 
 // HideCredentials hides only the keys, tokens and passwords of this config, for a text that must otherwise stay exact.
-func (c *Config) HideCredentials(text string) string { return c.credentials.Hide(text) }
+func (c *Config) HideCredentials(text string) string { return c.credentials.Hide(c.own.Hide(text)) }
+
+// HideOwn hides only the credentials of the instance that For made this config for.
+func (c *Config) HideOwn(text string) string { return c.own.Hide(text) }

@@ -14,18 +14,18 @@ import (
 // readerOf returns how to fill a step's struct of arguments. A value that already has its field's type is assigned,
 // since converting it would be much of what a quick step costs.
 func readerOf[Args any]() func(given sdk.Object) (Args, error) {
-	places := map[string]int{}
-	for field := range reflect.TypeFor[Args]().Fields() {
+	places := map[string][]int{}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Args]()) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		places[name] = field.Index[0]
+		places[name] = field.Index
 	}
 	delete(places, "")
 	return func(given sdk.Object) (args Args, err error) {
 		var others sdk.Object
 		fields := reflect.ValueOf(&args).Elem()
 		for name, value := range given {
-			if at, known := places[name]; known && value != nil && reflect.TypeOf(value).AssignableTo(fields.Field(at).Type()) {
-				fields.Field(at).Set(reflect.ValueOf(own(value)))
+			if at, known := places[name]; known && value != nil && reflect.TypeOf(value).AssignableTo(fields.FieldByIndex(at).Type()) {
+				fields.FieldByIndex(at).Set(reflect.ValueOf(own(value)))
 				continue
 			}
 			if others == nil {

@@ -64,7 +64,8 @@ func matches(pattern, name string) bool {
 	return ok && strings.HasSuffix(name, pattern)
 }
 
-func matchesAny(patterns []string, name string) bool {
+// MatchesAny reports whether a name is one of some names and globs.
+func MatchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
 }
 
@@ -82,7 +83,7 @@ func (t Types) Check() error {
 }
 
 // Has reports whether events of a type are selected.
-func (t Types) Has(name string) bool { return len(t) == 0 || matchesAny(t, name) }
+func (t Types) Has(name string) bool { return len(t) == 0 || MatchesAny(t, name) }
 
 func mayBeCustom(pattern string) bool {
 	front, _, starred := strings.Cut(pattern, "*")
@@ -117,7 +118,7 @@ func dataShape(patterns []string) *expression.Shape {
 	}
 	shape := expression.Object(nil)
 	for _, eventType := range eventTypes {
-		if matchesAny(patterns, eventType.Name) {
+		if MatchesAny(patterns, eventType.Name) {
 			shape = expression.Union(shape, expression.Object(eventType.Data))
 		}
 	}

@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -19,6 +20,7 @@ type Flow struct {
 	OnError   *Block // nil when there is none
 	Debounce  *Debounce
 	Handoff   time.Duration
+	Interrupt bool
 	Schedule  *Schedule
 	Pos       Pos
 	// HandoffOff says that it answers even in a chat that the team has.
@@ -52,23 +54,38 @@ type Debounce struct {
 
 // Schedule says when a flow fires by itself.
 type Schedule struct {
-	Text  string   // the cron expression and its time zone
-	Chats []string // chat ids
+	Cron  string
+	Zone  *time.Location // nil for the instance's
+	Chats []string       // chat ids
 
 	times cron.Schedule
-	zone  *time.Location
 }
 
-// Next returns the first tick after a time. A schedule that names its hours goes by the clock on the wall, so it fires
+// In returns the schedule of an instance that has this zone, or with nil none.
+func (s *Schedule) In(zone *time.Location) *Schedule {
+	placed := *s
+	placed.Zone = cmp.Or(s.Zone, zone, time.UTC)
+	return &placed
+}
+
+// Text is the cron expression, and its time zone if it has one.
+func (s *Schedule) Text() string {
+	if s.Zone == nil {
+		return s.Cron
+	}
+	return s.Cron + " " + s.Zone.String()
+}
+
+// Next returns the first tick after a time, of a schedule that has a zone. A schedule that names its hours goes by the clock on the wall, so it fires
 // once on a day when daylight saving skips or repeats its hour.
 func (s *Schedule) Next(after time.Time) time.Time {
 	const everyHour = 1<<24 - 1
 	spec, isCron := s.times.(*cron.SpecSchedule)
 	if !isCron || spec.Hour&everyHour == everyHour {
-		return s.times.Next(after.In(s.zone))
+		return s.times.Next(after.In(s.Zone))
 	}
-	for wall := spec.Next(sameWallTime(after.In(s.zone), time.UTC)); !wall.IsZero(); wall = spec.Next(wall) {
-		tick := sameWallTime(wall, s.zone)
+	for wall := spec.Next(sameWallTime(after.In(s.Zone), time.UTC)); !wall.IsZero(); wall = spec.Next(wall) {
+		tick := sameWallTime(wall, s.Zone)
 		if early := wall.Sub(sameWallTime(tick, time.UTC)); early > 0 {
 			tick = tick.Add(early) // there is no such time today, and Go chose one before the gap
 		}

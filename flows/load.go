@@ -87,6 +87,7 @@ func newLoader(from files, options Options) *loader {
 		Source:    Source{Files: map[string][]byte{}, Code: map[string][]byte{}, Specs: map[string]sdk.Spec{}},
 		Instances: map[string]*Instance{}, Webhooks: map[string]*Webhook{}, Apps: map[string]*App{}, Plugins: map[string]*Plugin{},
 		Sources: map[string]*EventSource{}, steps: map[string]*sdk.Step{}, byName: map[string]*Flow{},
+		mcp: map[string]value{}, names: map[string][]string{},
 	}
 	l := &loader{
 		options: options, files: from, config: config,
@@ -118,7 +119,7 @@ func (l *loader) load(main string) (*Config, error) {
 }
 
 func (l *loader) read(main string) {
-	l.config.Source.Main = main
+	l.config.Source.Main, l.config.folder = main, filepath.Dir(l.files.display(main))
 	l.file(main, Pos{File: l.files.display(main), Line: 1, Column: 1}, nil)
 	l.allSettings()
 	for _, section := range l.sections["flows"] {
@@ -140,7 +141,7 @@ func (l *loader) report(problems Problems) error {
 	return problems.Err()
 }
 
-var topKeys = []string{"instances", "webhooks", "sources", "apps", "openai", "keep", "network", "plugins", "include", "flows"}
+var topKeys = []string{"vars", "instances", "webhooks", "sources", "apps", "openai", "mcp", "keep", "network", "plugins", "include", "flows"}
 
 func (l *loader) file(name string, namedAt Pos, parents []string) {
 	data, err := l.files.read(name)

@@ -22,12 +22,13 @@ type flowKeys struct {
 	Name      string        `json:"name" doc:"Unique among the flows."`
 	On        List          `json:"on,omitempty" doc:"An event type, a glob or a list of them."`
 	Schedule  any           `json:"schedule,omitempty" doc:"A cron expression, in place of on."`
-	Timezone  string        `json:"timezone,omitempty" doc:"The schedule's time zone. The default is UTC."`
+	Timezone  string        `json:"timezone,omitempty" doc:"The schedule's time zone. The default is the instance's, or else UTC."`
 	Chats     List          `json:"chats,omitempty" doc:"Phones or chat ids. The schedule fires once for each."`
 	Instances List          `json:"instances,omitempty" doc:"Where it runs. The default is all."`
 	If        sdk.Condition `json:"if,omitempty" doc:"The flow runs only when this is true."`
 	Debounce  any           `json:"debounce,omitempty" doc:"Messages this close together become one run."`
 	Handoff   any           `json:"handoff,omitempty" doc:"How long the flow stays out of a chat after a person took it over. With off, it answers even while the chat is waiting or open in the inbox."`
+	Interrupt bool          `json:"interrupt,omitempty" doc:"When the person writes again, its run in that chat ends, with its model call, waits and unsent replies."`
 	Steps     sdk.Block     `json:"steps" doc:"What it does, in order."`
 	OnError   sdk.Block     `json:"on_error,omitempty" doc:"What it does when a step fails."`
 }
@@ -40,7 +41,7 @@ type debounceKeys struct {
 
 type scheduleKeys struct {
 	Cron     string `json:"cron" doc:"Minute, hour, day of the month, month and day of the week."`
-	Timezone string `json:"timezone,omitempty" doc:"The default is UTC."`
+	Timezone string `json:"timezone,omitempty" doc:"The default is the instance's, or else UTC."`
 	Chats    List   `json:"chats,omitempty" doc:"Phones or chat ids. The schedule fires once for each."`
 }
 
@@ -98,9 +99,10 @@ func (l *loader) flow(node *yamltree.Node) *Flow {
 	} else {
 		flow.Handoff = l.duration(handoff)
 	}
+	l.setting(node.Get("interrupt"), &sdk.Field{Type: sdk.TypeBoolean}, &flow.Interrupt)
 	flow.Debounce = l.debounce(node.Get("debounce"))
 
-	c.context.Vars, c.noun = expression.FlowVars(dataShape(flow.On), state.results), "argument"
+	c.context.Vars, c.noun = expression.FlowVars(dataShape(flow.On), state.results, keysOf(l.config.Vars)), "argument"
 	flow.If = c.condition(node.Get("if"))
 	flow.Steps = c.block(node.Get("steps"))
 	if onError := node.Get("on_error"); !onError.Absent() {
@@ -192,10 +194,10 @@ func (l *loader) schedule(flow *yamltree.Node) *Schedule {
 	if !good {
 		return nil
 	}
-	schedule := &Schedule{Text: keys.Cron + " " + cmp.Or(keys.Timezone, "UTC"), times: l.cron(keys.Cron, placeOf(node, "cron", 0))}
+	schedule := &Schedule{Cron: keys.Cron, times: l.cron(keys.Cron, placeOf(node, "cron", 0))}
 	var err error
-	schedule.zone, err = expression.LoadZone(cmp.Or(keys.Timezone, "UTC"))
-	if err != nil {
+	schedule.Zone, err = expression.LoadZone(keys.Timezone)
+	if err != nil && keys.Timezone != "" {
 		l.problems.Add(placeOf(node, "timezone", 0), "%v", err)
 	}
 	for i, typed := range keys.Chats {

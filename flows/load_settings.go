@@ -17,18 +17,21 @@ import (
 func (l *loader) allSettings() {
 	c := l.config
 	ids, tokens, numbers := map[string]string{}, map[string]string{}, map[string]string{}
+	l.vars()
 	l.named("instances", func(name, node *yamltree.Node) {
 		instance := new(Instance)
 		c.Instances[name.Text] = instance
 		settings(l, node, instance)
 		l.unique(ids, instance.ID, name.Text, placeOf(node, "id", 0), "id")
-		c.credentials.Add(passwordIn(instance.Proxy))
+		c.credentials.Add(instance.Credentials()...)
+		if !l.incomplete {
+			l.reportFields(node, c.CheckVars(keysOf(instance.Vars)), nil)
+		}
 		if block := node.Get("cloud"); block != nil && block.Absent() {
 			l.problems.Add(block.Pos, "cloud is empty; indent its keys under it, or remove it for a linked number")
 		}
 		if cloud := instance.Cloud; cloud != nil {
 			l.unique(numbers, cloud.PhoneNumberID, name.Text, placeOf(node, "cloud.phone_number_id", 0), "phone_number_id")
-			c.credentials.Add(cloud.Token, cloud.AppSecret, cloud.VerifyToken)
 		}
 	})
 	l.named("webhooks", func(name, node *yamltree.Node) {
@@ -54,6 +57,7 @@ func (l *loader) allSettings() {
 	})
 	l.named("sources", l.source)
 	l.named("plugins", l.plugin)
+	l.named("mcp", l.mcpServer)
 	settings(l, l.single("openai"), &c.OpenAI)
 	// Not checked here: a variable that is meant for another program must not make a good file bad.
 	for name, setting := range map[string]*string{"OPENAI_API_KEY": &c.OpenAI.APIKey, "OPENAI_BASE_URL": &c.OpenAI.BaseURL} {
@@ -61,7 +65,8 @@ func (l *loader) allSettings() {
 			*setting = strings.TrimSpace(value)
 		}
 	}
-	c.credentials.Add(c.OpenAI.APIKey, passwordIn(c.OpenAI.BaseURL))
+	c.credentials.Add(c.OpenAI.credentials()...)
+	c.Models = c.OpenAI.with(nil, true)
 	settings(l, l.single("keep"), &c.Keep)
 	settings(l, l.single("network"), &c.Network)
 }
@@ -70,7 +75,7 @@ func (l *loader) allSettings() {
 func (w *Webhook) Secrets() []string {
 	secrets := append(slices.Clone(w.Secret), passwordIn(w.URL))
 	for name, value := range w.Headers {
-		if matchesAny([]string{"*auth*", "*key*", "*token*", "*secret*", "*cookie*", "*pass*"}, strings.ToLower(name)) {
+		if MatchesAny([]string{"*auth*", "*key*", "*token*", "*secret*", "*cookie*", "*pass*"}, strings.ToLower(name)) {
 			secrets = append(secrets, value[strings.IndexByte(value, ' ')+1:]) // without a scheme such as Bearer
 		}
 	}

@@ -23,7 +23,7 @@ const maxAttempts = 100
 type commonKeys struct {
 	ID              string        `json:"id,omitempty" doc:"Its result is steps.ID. The default is the step's name."`
 	If              sdk.Condition `json:"if,omitempty" doc:"The step is skipped unless this is true."`
-	Retry           any           `json:"retry,omitempty" doc:"How many times a network call is tried in all. For http, llm, transcribe and plugins."`
+	Retry           any           `json:"retry,omitempty" doc:"How many times a network call is tried in all. For the steps that make one, and plugins."`
 	Timeout         sdk.Duration  `json:"timeout,omitzero" doc:"How long one attempt may take, a plugin may compute, or ask waits."`
 	ContinueOnError bool          `json:"continue_on_error,omitempty" doc:"The run goes on when the step fails."`
 }
@@ -211,6 +211,7 @@ func (c valueCompiler) arguments(step *Step, node *yamltree.Node) {
 		}
 	}
 	c.noteEndpoints(step, node, literal)
+	c.checkNames(def, node, literal)
 	step.args = entries.simplified()
 	if step.args == nil || !complete || len(c.problems) > before {
 		return

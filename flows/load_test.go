@@ -57,7 +57,7 @@ func meaning(t *testing.T, config *flows.Config) string {
 	friday := time.Date(2026, 10, 2, 13, 0, 0, 0, time.UTC)
 	data, err := json.Marshal([]any{
 		config.Instances["shop"].Phone, config.Instances["shop"].PaceRates(), config.Instances["depot"], config.Webhooks["audit"],
-		ask, reply, desk.Debounce, morning.Schedule.Chats, morning.Schedule.Next(friday).UTC(),
+		ask, reply, desk.Debounce, morning.Schedule.Chats, morning.Schedule.In(nil).Next(friday).UTC(),
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -48,7 +48,7 @@ func (f *Flow) Outline(show func(source string) string) Outline {
 		Steps: o.block(f.Steps), OnError: o.block(f.OnError),
 	}
 	if f.Schedule != nil {
-		outline.Schedule = f.Schedule.Text
+		outline.Schedule = f.Schedule.Text()
 	}
 	if f.Debounce != nil {
 		outline.Debounce.Duration = f.Debounce.Wait

@@ -98,6 +98,7 @@ type Instance struct {
 	DeviceName  string       `json:"device_name,omitempty" doc:"What the phone lists this device as, from its next pairing on. The default is zapflow."`
 	Cloud       *Cloud       `json:"cloud,omitempty" doc:"Puts the number on Meta's Cloud API, in place of linking it."`
 	Proxy       string       `json:"proxy,omitempty" doc:"An http, https or socks5 URL to reach WhatsApp through."`
+	Tenant
 }
 
 // UsualPace is the default of the instance's provider.
@@ -135,6 +136,7 @@ func (i *Instance) Normalize() error {
 	if i.Cloud != nil {
 		i.Cloud.normalize(&all)
 	}
+	i.Tenant.normalize(&all)
 	if len(i.Pace) == 0 {
 		i.Pace = i.UsualPace()
 	}
@@ -214,29 +216,6 @@ func (a *App) Normalize() error {
 
 // Covers reports whether the app sees an instance.
 func (a *App) Covers(instance string) bool { return covers(a.Instances, instance) }
-
-// OpenAI says how llm and transcribe reach an OpenAI-compatible server.
-type OpenAI struct {
-	APIKey          string   `json:"api_key,omitempty" doc:"The default is the variable OPENAI_API_KEY."`
-	BaseURL         string   `json:"base_url,omitempty" doc:"The default is the variable OPENAI_BASE_URL, or else OpenAI's own."`
-	API             string   `json:"api,omitempty" enum:"responses,chat" doc:"Which API llm uses. The default is responses for OpenAI itself, and chat (Chat Completions) for any other base_url."`
-	Model           string   `json:"model,omitempty" doc:"The model of an llm step that names none."`
-	TranscribeModel string   `json:"transcribe_model,omitempty" doc:"The model of a transcribe step that names none. The default is gpt-transcribe."`
-	CentsPerMinute  *float64 `json:"cents_per_minute,omitempty" doc:"The price of transcription, for cost_cents. The default is 0.45 for gpt-transcribe, and 0.6 for other models."`
-}
-
-// Normalize checks the settings and fills in the defaults.
-func (o *OpenAI) Normalize() error {
-	var all fieldErrors
-	o.APIKey = strings.TrimSpace(o.APIKey)
-	if o.BaseURL != "" {
-		all.add("base_url", 0, checkURL(o.BaseURL, "http", "https"))
-	}
-	if o.CentsPerMinute != nil && *o.CentsPerMinute < 0 {
-		all.add("cents_per_minute", 0, errors.New("a price cannot be negative"))
-	}
-	return errors.Join(all...)
-}
 
 // Keep says how long finished work is kept.
 type Keep struct {

@@ -72,7 +72,7 @@ func (w *Webhook) Normalize() error {
 func (w *Webhook) Covers(instance string) bool { return covers(w.Instances, instance) }
 
 // Wants reports whether the endpoint subscribes to an event, by its name in the endpoint's format.
-func (w *Webhook) Wants(name string) bool { return len(w.Events) == 0 || matchesAny(w.Events, name) }
+func (w *Webhook) Wants(name string) bool { return len(w.Events) == 0 || MatchesAny(w.Events, name) }
 
 // SecretKey returns the key in a Standard Webhooks secret.
 func SecretKey(secret string) ([]byte, error) {

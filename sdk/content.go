@@ -1,5 +1,7 @@
 package sdk
 
+import "time"
+
 // Content is a message to send: the body of POST /v1/messages, and the arguments of reply and send.
 type Content struct {
 	Text     string      `json:"text,omitempty" doc:"The text, the caption of media, or the body above buttons, a list or a carousel."`
@@ -100,15 +102,16 @@ const (
 
 // Outgoing is an entry for the send queue: a message, or with Action set, something done to the message Target.
 type Outgoing struct {
-	To       string   `json:"to"` // a chat id, or a phone as people type it
-	Content  Content  `json:"content,omitzero"`
-	Action   Action   `json:"action,omitempty"`
-	Target   string   `json:"target,omitempty"`
-	Forward  *Forward `json:"forward,omitempty"`
-	Origin   string   `json:"origin,omitempty"`
-	Flow     string   `json:"flow,omitempty"` // the flow that queued it, whose handoff may drop it
-	Run      uint64   `json:"run,omitempty"`  // which run of that flow, by its event's place in the journal
-	Ancestry          // of the events about it
+	To       string        `json:"to"` // a chat id, or a phone as people type it
+	Content  Content       `json:"content,omitzero"`
+	Action   Action        `json:"action,omitempty"`
+	Target   string        `json:"target,omitempty"`
+	Forward  *Forward      `json:"forward,omitempty"`
+	Pause    time.Duration `json:"pause,omitempty"` // how long it waits once it is first in its chat
+	Origin   string        `json:"origin,omitempty"`
+	Flow     string        `json:"flow,omitempty"` // the flow that queued it, whose handoff may drop it
+	Run      uint64        `json:"run,omitempty"`  // which run of that flow, by its event's place in the journal
+	Ancestry               // of the events about it
 	// App is whose token queued it, and ByPerson says that a person wrote it there.
 	App      string `json:"app,omitempty"`
 	ByPerson bool   `json:"by_person,omitempty"`

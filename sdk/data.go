@@ -87,6 +87,13 @@ type RestrictedData struct {
 	Until  time.Time `json:"until,omitzero" doc:"When it ends, when WhatsApp says."`
 }
 
+// TokenLimitData belongs to instance.token_limit.
+type TokenLimitData struct {
+	Limit int       `json:"limit" doc:"Its daily_tokens."`
+	Used  int       `json:"used" doc:"The tokens that it has used today."`
+	Until time.Time `json:"until" doc:"When its next day begins."`
+}
+
 // StreakData belongs to instance.bad_session_streak.
 type StreakData struct {
 	Streak int `json:"streak" doc:"Failed logins in a row."`

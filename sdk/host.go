@@ -31,7 +31,17 @@ type Surroundings interface {
 	// and replies that are still queued. It leaves out what the chat wrote after the last message that this run has seen.
 	History(limit int, since time.Time) []Said
 	Now() time.Time
+	// Place is the instance's time zone and locale, by name. Each is empty when it has none.
+	Place() (timezone, locale string)
 	OpenAI() OpenAI
+	// MCPServer is the settings of a server under mcp, with the instance's vars and secrets in them.
+	MCPServer(name string) (MCPServer, error)
+	// ToolsUsed says what tools did, in the runs of this flow that were interrupted before they had answered.
+	ToolsUsed() []string
+	// CheckTokens fails when the instance has used up its daily_tokens. Call it inside Network.
+	CheckTokens() error
+	// Spend counts what a request to a model has used, whatever came of it. Call it inside Network.
+	Spend(model string, used Usage)
 	// Instance is the number as the runtime's own steps work on it. It means nothing to any other step.
 	Instance() any
 	// CachedPhoto is the media id of a person's or group's photo, and whether that needs no lookup.
@@ -61,6 +71,10 @@ type Control interface {
 	Test(condition Condition, vars Object) (bool, error)
 	// Run runs a block with extra variables, and gives the result of the last step that ran.
 	Run(block Block, vars Object) (any, error)
+	// Call runs another built-in step as a part of this one. The trace shows it.
+	Call(step string, args Object) (any, error)
+	// UseTool lets what do does finish even when the run is interrupted. The next run then finds it in ToolsUsed.
+	UseTool(call string, do func() (result string, err error)) (string, error)
 	// Stop ends the run well. The step returns the error that it gives.
 	Stop(handled bool) error
 }
@@ -153,8 +167,40 @@ type Said struct {
 
 // OpenAI is the settings of the server that transcribes and completes.
 type OpenAI struct {
-	APIKey, BaseURL, API, Model, TranscribeModel string
-	CentsPerMinute                               *float64 // nil for the model's own price
+	APIKey, BaseURL, API                                string
+	Model, TranscribeModel, SpeechModel, EmbeddingModel string
+	CentsPerMinute                                      *float64 // nil for the model's own price
+	DailyTokens                                         int      // 0 for no limit
+	PublicOnly                                          bool     // the operator did not write BaseURL, so it may not be private
+	Fallback                                            *OpenAI  // its Model is empty when it has the step's
+}
+
+// MCPServer is a server whose tools flows may use.
+type MCPServer struct {
+	URL     URL               `json:"url,omitzero" doc:"Its address, for Streamable HTTP."`
+	Headers map[string]string `json:"headers,omitempty" doc:"Sent with each request, such as Authorization."`
+	Command []string          `json:"command,omitempty" doc:"In place of url, a program and its arguments. Each instance gets a process of its own."`
+	Env     map[string]string `json:"env,omitempty" doc:"The program's variables. It sees none of zapflow's keys."`
+	Allow   []string          `json:"allow" doc:"The tools that may be used, by name or glob."`
+	Folder  string            `json:"-"` // where the program starts
+}
+
+// ListTools names the Network call in which llm asks an MCP server for its tools.
+const ListTools = "tools"
+
+// Usage is what an instance is billed for.
+type Usage struct {
+	InputTokens      int     `json:"input_tokens" doc:"The tokens that models read."`
+	OutputTokens     int     `json:"output_tokens" doc:"The tokens that they wrote, their reasoning included."`
+	AudioSeconds     float64 `json:"audio_seconds" doc:"The length of what was transcribed or spoken."`
+	MessagesReceived int     `json:"messages_received" doc:"The messages that came in."`
+	MessagesSent     int     `json:"messages_sent" doc:"Those that left, from flows and the API."`
+}
+
+// Add counts more.
+func (u *Usage) Add(more Usage) {
+	u.InputTokens, u.OutputTokens, u.AudioSeconds = u.InputTokens+more.InputTokens, u.OutputTokens+more.OutputTokens, u.AudioSeconds+more.AudioSeconds
+	u.MessagesReceived, u.MessagesSent = u.MessagesReceived+more.MessagesReceived, u.MessagesSent+more.MessagesSent
 }
 
 // File is an open media file.

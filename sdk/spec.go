@@ -42,6 +42,8 @@ type Field struct {
 	Sees []string `json:"sees,omitempty"`
 	// MayBeURL says that a text in it may be an address, whose host a plugin must have been granted.
 	MayBeURL bool `json:"-"`
+	// Names is the section of the file, such as mcp, whose entries it names.
+	Names string `json:"-"`
 }
 
 // Spec describes a step. Checking, the JSON Schema, the TypeScript declarations and the reference page derive from it.
@@ -60,6 +62,8 @@ type Spec struct {
 	Timed   bool `json:"-"`
 	// WritesGlobal says that it changes the instance's state, so its run takes the lock on that first.
 	WritesGlobal bool `json:"-"`
+	// Thinks says that it waits for a model: the chat sees typing meanwhile, and an interrupt cuts the request off.
+	Thinks bool `json:"-"`
 	// HostsOnly says that a plugin needs no grant for it but that of the hosts in its arguments.
 	HostsOnly bool `json:"-"`
 }
@@ -73,7 +77,7 @@ func needsFlow(field Field) bool {
 }
 
 // FieldsOf describes a struct from its tags: json (a field without omitempty or omitzero is required), doc, enum,
-// default, sees, null ("refuse"), url ("maybe"), and type to override the one that Go's type implies.
+// default, sees, names, null ("refuse"), url ("maybe"), and type to override the one that Go's type implies.
 func FieldsOf[T any]() []Field { return describe(reflect.TypeFor[T]()).Fields }
 
 var namedTypes = map[reflect.Type]Type{
@@ -122,6 +126,7 @@ func describeMember(member reflect.StructField) Field {
 	name, options, _ := strings.Cut(member.Tag.Get("json"), ",")
 	field.Name, field.Doc, field.Required = name, member.Tag.Get("doc"), options == ""
 	field.NotNull, field.MayBeURL = member.Tag.Get("null") == "refuse", member.Tag.Get("url") == "maybe"
+	field.Names = member.Tag.Get("names")
 	if override := member.Tag.Get("type"); override != "" {
 		field.Type = Type(override)
 	}

@@ -28,6 +28,7 @@ const (
 	InstanceRestricted       = "instance.restricted"
 	InstanceBadSessionStreak = "instance.bad_session_streak"
 	InstanceSilent           = "instance.silent"
+	InstanceTokenLimit       = "instance.token_limit"
 
 	TemplateUpdated = "template.updated"
 	QualityUpdated  = "quality.updated"
@@ -77,6 +78,7 @@ func EventTypes() []EventType {
 		{InstanceRestricted, "WhatsApp stops the number from starting new chats.", FieldsOf[RestrictedData]()},
 		{InstanceBadSessionStreak, "Logins keep failing, and the next failure is terminal.", FieldsOf[StreakData]()},
 		{InstanceSilent, "The number is connected, but nothing has arrived for a long time.", FieldsOf[LastingData]()},
+		{InstanceTokenLimit, "The instance has used up its daily_tokens.", FieldsOf[TokenLimitData]()},
 		{TemplateUpdated, "On the Cloud API, a template changed status, quality or category.", FieldsOf[TemplateData]()},
 		{QualityUpdated, "On the Cloud API, the number's quality or its daily limit changed.", FieldsOf[QualityData]()},
 		{AccountUpdated, "On the Cloud API, Meta reviewed, restricted or otherwise changed the account.", FieldsOf[AccountData]()},

@@ -32,7 +32,7 @@ func (f logFlags) hideSecrets(_ []string, attr slog.Attr) slog.Attr {
 	}
 	text := attr.Value.String()
 	if declared := f.declared.Load(); declared != nil && declared.Snapshot() != nil {
-		text = declared.Snapshot().Config.HideCredentials(text)
+		text = declared.Snapshot().Config.HideCredentials(declared.Snapshot().HideOwnSecrets(text))
 	}
 	return slog.String(attr.Key, redact.Named(text))
 }

@@ -182,7 +182,7 @@ func TestCheckNamesWhatIsWrongWithAPlugin(t *testing.T) {
 		{"p.js", "import secrets from './.env' with {type: 'text'}\nexport default () => secrets", "p", "p.js:1:21: a script cannot import .env"},
 		{"p.js", function + "try { require('./token') } catch {}", "p", "p.js:2:15: a script cannot import token"},
 		{"p.js", "export const a = 1", "p", "no default export"},
-		{"p.js", function + "new Date().toLocaleString()\nnew Date().toLocaleDateString('pt-BR')", "p", "p.js:3: RangeError: toLocaleDateString takes no locale"},
+		{"p.js", function + "new Date().toLocaleString()\nnew Date().toLocaleDateString('pt-BR', {era: 'long'})", "p", "p.js:3: RangeError"},
 		{"p.js", "export default 1", "p", "not a function"},
 		{"p.js", function + "throw new Error('early')", "p", "p.js:2: early"},
 		{"p.js", function + "export const spec = {args: [{name: 'a', type: 'steps'}]}", "p", `a: the type "steps"`},

@@ -546,7 +546,131 @@ interface Zap {
     cost_cents: number
   }>
   /** Queues a message to this chat. Status posts, channel posts and old messages get none, and the run goes on. If the message was already handled, or a person has taken over, the run ends instead. */
-  reply(args?: string | Content): Promise<{
+  reply(args?: string | {
+    /** The text, the caption of media, or the body above buttons, a list or a carousel. */
+    text?: string
+    /** A file. */
+    media?: Attachment
+    /** A place. */
+    location?: {
+      /** Degrees. */
+      latitude: number
+      /** Degrees. */
+      longitude: number
+      /** The name of the place. */
+      name?: string
+      /** Its address. */
+      address?: string
+    }
+    /** A contact card. */
+    contact?: {
+      /** The name on the card. */
+      name?: string
+      /** When sending: the phone to make a card from, in place of a vcard. */
+      phone?: string
+      /** The whole card. */
+      vcard?: string
+    }
+    /** A poll. */
+    poll?: {
+      /** The question. */
+      question: string
+      /** The options, in order. */
+      options: Array<string>
+      /** How many options a person may choose; absent for any number. */
+      selectable_count?: number
+    }
+    /** An emoji on a message. */
+    reaction?: {
+      /** The message that is reacted to. */
+      message_id: string
+      /** Absent when the reaction is removed. */
+      emoji?: string
+    }
+    /** Up to three reply buttons. From a linked number they are experimental: many phones do not show them. */
+    buttons?: Array<{
+      /** Comes back in button_reply.id. */
+      id: string
+      /** The label. */
+      text: string
+    }>
+    /** A menu. On a linked number it goes as numbered text, and a typed answer comes back as button_reply. */
+    list?: {
+      /** The label of the button that opens it. */
+      button: string
+      /** A heading. */
+      title?: string
+      /** Groups of rows. */
+      sections: Array<{
+        /** A heading. */
+        title?: string
+        /** The options. */
+        rows: Array<{
+          /** Comes back in button_reply.id. */
+          id: string
+          /** The label. */
+          text: string
+          /** A second line. */
+          description?: string
+        }>
+      }>
+    }
+    /** Cards side by side. Experimental. */
+    carousel?: Array<{
+      /** The card's body. */
+      text: string
+      /** An image or a video above it. */
+      media?: Attachment
+      /** Reply buttons under it. */
+      buttons?: Array<{
+        /** Comes back in button_reply.id. */
+        id: string
+        /** The label. */
+        text: string
+      }>
+    }>
+    /** An approved template, for the Cloud API. Beside other content it is sent instead when the 24-hour window is closed, and a linked number ignores it. */
+    template?: {
+      /** Its name in the account. */
+      name: string
+      /** Such as pt_BR. It can be left out when the template has only one. */
+      language?: string
+      /** The values for its body: a list in order, or a map by name. */
+      params?: any
+      /** What its header needs. */
+      header?: {
+        /** The value for the parameter in its text. */
+        text?: string
+        /** An image, a video or a document. */
+        media?: Attachment
+        /** A place. */
+        location?: {
+          /** Degrees. */
+          latitude: number
+          /** Degrees. */
+          longitude: number
+          /** The name of the place. */
+          name?: string
+          /** Its address. */
+          address?: string
+        }
+      }
+      /** A value for each button, in order: the id of a quick reply, the end of a link, or a code. An empty text skips one. */
+      buttons?: Array<string>
+    }
+    /** The id of the message to answer. */
+    quoted_id?: string
+    /** Phones or ids of the people to mention, or all for every member of a group. */
+    mentions?: Array<string>
+    /** Visit the first link of a text, and show its title and picture. The visit can use up a one-time link. */
+    preview?: boolean
+    /** Fail the message if it has not left within this time, such as 10m. */
+    expires?: string
+    /** A label for sends that yield to all others and can be cancelled together. */
+    batch?: string
+    /** Send each paragraph as a bubble of its own, with typing and a pause of 1 to 5 seconds between them. */
+    split?: boolean
+  }): Promise<{
     /** The id of the queued message. */
     id?: string
     /** Why nothing was sent, as for a status post or an old message. */
@@ -648,6 +772,8 @@ interface Zap {
     json?: any
     /** A body to send as a form. */
     form?: Record<string, string>
+    /** A body to send as a form with files. Each value is a text, a file as {media: ID} with an optional file_name and mime_type, or a list of these. A file with no id is left out. */
+    multipart?: Record<string, any>
     /** A body to send as text. If it is written as JSON, what an expression puts between its quotes is escaped. */
     body?: string
     /** Statuses from 400 up that are results and not failures, such as 404, 4xx or any. */
@@ -681,10 +807,14 @@ interface Zap {
     history?: string
     /** true shows the images in the run's messages. A list shows these media ids or URLs. */
     images?: any
+    /** Show the last five documents that the person sent, in the run's messages and its history. A PDF goes as a file. */
+    files?: boolean
     /** openai.model when absent, or else gpt-5.4-mini. */
     model?: string
     /** A JSON Schema that the answer must fit. The answer is then in json. */
     schema?: Record<string, any>
+    /** Servers under mcp, whose allowed tools the model may use too. */
+    mcp?: Array<string>
     /** How many times the model is asked at most. The last time, it may use no tool. */
     max_turns?: number
     /** The model's own default when absent. It is left out for a model that refuses it. */
@@ -698,6 +828,52 @@ interface Zap {
     raw: string
     /** The answer as a value, when there is a schema. */
     json?: any
+    /** The model that gave it, which is the fallback's when the first was down. */
+    model: string
+    /** The tokens of all its turns. */
+    usage: {
+      /** What the model read. */
+      input_tokens: number
+      /** What it wrote, its reasoning included. */
+      output_tokens: number
+    }
+  }>
+  /** Turns a text into a voice note, which `reply: {media: "${{ steps.speak.media }}"}` sends. It needs no ffmpeg. */
+  speak(args: string | {
+    /** What to say, in up to 4,096 characters. */
+    text: string
+    /** One of the server's voices, such as marin or cedar. */
+    voice?: string
+    /** How to say it, such as the accent or the mood. */
+    instructions?: string
+    /** openai.speech_model when absent, or else gpt-audio-1.5, and tts-1 on another server. A gpt-audio model is asked through Chat Completions, and any other through /audio/speech. */
+    model?: string
+  }): Promise<{
+    /** The voice note, as the media of reply or send. */
+    media: {
+      /** Always voice. */
+      type: string
+      /** The media id. */
+      id: string
+    }
+    /** Its length. */
+    duration_seconds: number
+  }>
+  /** Calls a tool of an MCP server, as `llm` does for its model. Only a call that did not reach the server is tried again. */
+  mcp(args: {
+    /** One of the servers under mcp. */
+    server: string
+    /** A tool that its allow lists. */
+    tool: string
+    /** The tool's arguments. */
+    arguments?: Record<string, any>
+  }): Promise<{
+    /** What the tool said. */
+    text: string
+    /** Its structured result, if it has one. */
+    json?: any
+    /** The tool itself said no, which also fails the step. */
+    refused?: boolean
   }>
   /** Has this chat wait in the inbox for a person. No flow answers it until it is closed, except this run and those with handoff: off. */
   assign(args?: string | {

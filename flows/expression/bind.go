@@ -2,6 +2,7 @@ package expression
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -33,7 +34,8 @@ type binder struct {
 	locals   map[string]*Shape
 	items    []*Shape // what # stands for, innermost last
 	mistakes []Mistake
-	dynamic  bool
+	dynamic  bool // it reads something of the run
+	settings bool // it reads vars or secrets
 }
 
 func newBinder(context Context) *binder {
@@ -169,8 +171,10 @@ func (b *binder) function(node *ast.Node, n *ast.CallNode) {
 		b.samePhone(node, n)
 	case callee.Value == "within":
 		b.within(node, n)
+	case writers[callee.Value] != nil:
+		b.format(node, n, callee.Value)
 	case !slices.ContainsFunc(helpers, func(f *builtin.Function) bool { return f.Name == callee.Value }):
-		known := append([]string{"within", "same_phone", "fold"}, builtin.Names...)
+		known := slices.Concat([]string{"within", "same_phone", "fold"}, slices.Collect(maps.Keys(writers)), builtin.Names)
 		b.mistake(callee, "%s", suggest.Unknown("function", callee.Value, known))
 		*node = b.call(n, anyType, nil)
 	}
@@ -204,6 +208,8 @@ func (b *binder) builtin(node *ast.Node, n *ast.BuiltinNode) *Shape {
 	switch {
 	case n.Name == "now":
 		b.now(node, n)
+	case n.Name == "date":
+		b.date(n)
 	case slices.Contains(keepsItems, n.Name):
 		return list
 	case slices.Contains(picksAnItem, n.Name):

@@ -15,7 +15,7 @@ import (
 var (
 	open    = &expression.Shape{Type: sdk.TypeObject}
 	context = expression.Context{
-		Vars: expression.FlowVars(open, open),
+		Vars: expression.FlowVars(open, open, nil),
 		Env:  func(name string) (string, bool) { return "+55 11 8888-7777", name == "OWNER" },
 	}
 )

@@ -69,7 +69,8 @@ func (b *binder) now(node *ast.Node, n *ast.BuiltinNode) {
 		b.mistake(n, `now takes no argument; write now().In(timezone("America/Sao_Paulo"))`)
 	}
 	*node = b.call(n, reflect.TypeFor[time.Time](), func(args ...any) (any, error) {
-		return args[0].(*evaluation).scope.Now.UTC(), nil
+		scope := args[0].(*evaluation).scope
+		return scope.Now.In(scope.Tenant.zone()), nil
 	}, evaluationNode())
 }
 
@@ -87,20 +88,28 @@ func (b *binder) samePhone(node *ast.Node, n *ast.CallNode) {
 
 func (b *binder) within(node *ast.Node, n *ast.CallNode) {
 	b.dynamic = true
-	if len(n.Arguments) != 2 {
-		b.mistake(n.Callee, `within takes hours and a time zone, as in within("mon-fri 09:00-18:00", "America/Sao_Paulo")`)
+	if len(n.Arguments) != 1 && len(n.Arguments) != 2 {
+		b.mistake(n.Callee, `within takes hours, and may take a time zone, as in within("mon-fri 09:00-18:00", "America/Sao_Paulo")`)
 		*node = b.call(n, anyType, nil)
 		return
 	}
-	hoursOf, zoneOf := parsedOnce(b, n.Arguments[0], parseHours), parsedOnce(b, n.Arguments[1], LoadZone)
+	hoursOf := parsedOnce(b, n.Arguments[0], parseHours)
+	var zoneOf func(any) (*time.Location, error)
+	if len(n.Arguments) == 2 {
+		zoneOf = parsedOnce(b, n.Arguments[1], LoadZone)
+	}
 	*node = b.call(n, reflect.TypeFor[bool](), func(args ...any) (any, error) {
-		hours, hoursErr := hoursOf(args[1])
-		zone, zoneErr := zoneOf(args[2])
-		if err := errors.Join(hoursErr, zoneErr); err != nil {
+		scope := args[0].(*evaluation).scope
+		hours, err := hoursOf(args[1])
+		zone := scope.Tenant.zone()
+		if zoneOf != nil && err == nil {
+			zone, err = zoneOf(args[2])
+		}
+		if err != nil {
 			return nil, err
 		}
-		return hours.hold(args[0].(*evaluation).scope.Now.In(zone)), nil
-	}, evaluationNode(), n.Arguments[0], n.Arguments[1])
+		return hours.hold(scope.Now.In(zone)), nil
+	}, append([]ast.Node{evaluationNode()}, n.Arguments...)...)
 }
 
 // parsedOnce parses a literal argument as the file is loaded, and any other at each call.

@@ -37,6 +37,7 @@ type program struct {
 	code     *vm.Program
 	shape    *Shape
 	constant bool // it reads nothing but env
+	settled  bool // or vars and secrets too
 }
 
 func compile(source string, context Context, how use) (*program, []Mistake) {
@@ -65,7 +66,7 @@ func compile(source string, context Context, how use) (*program, []Mistake) {
 	if err != nil {
 		return nil, []Mistake{mistakeOf(err, source)}
 	}
-	p.constant = !b.dynamic
+	p.constant, p.settled = !b.dynamic && !b.settings, !b.dynamic
 	return p, nil
 }
 

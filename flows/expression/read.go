@@ -44,7 +44,11 @@ func (b *binder) read(node *ast.Node, how use) *Shape {
 		if n.Value == "env" {
 			return b.env(node, names, how)
 		}
-		shape, b.dynamic = b.lookUp(n), true
+		shape = b.lookUp(n)
+		if n.Value == "secrets" && shape != nil {
+			return b.secret(node, names, how)
+		}
+		b.settings, b.dynamic = b.settings || n.Value == "vars", b.dynamic || n.Value != "vars"
 		get := variable(n.Value)
 		start, args[0] = func(args []any) (any, error) { return get(args[0].(*evaluation).scope), nil }, evaluationNode()
 		at = n
@@ -141,6 +145,8 @@ func (b *binder) field(of *Shape, name *ast.StringNode) *Shape {
 		fields := slices.Collect(maps.Keys(of.Fields))
 		if of == b.context.Vars["steps"] {
 			b.mistake(name, "no earlier step has the id %.60q; %s", name.Value, suggest.Hint(name.Value, fields))
+		} else if of == b.context.Vars["vars"] {
+			b.mistake(name, "%.60q is not declared under vars, at the top of the file; %s", name.Value, suggest.Hint(name.Value, fields))
 		} else {
 			b.mistake(name, "%s", suggest.Unknown("field", name.Value, fields))
 		}
@@ -172,6 +178,26 @@ func (b *binder) env(node *ast.Node, names []*ast.StringNode, how use) *Shape {
 		*node = b.call(*node, anyType, nil)
 	}
 	return nil
+}
+
+// secret reads one of the instance's secrets. An absent one is an error, since an empty key would only be refused further on.
+func (b *binder) secret(node *ast.Node, names []*ast.StringNode, how use) *Shape {
+	b.settings = true
+	if len(names) != 1 || how == asBoolean {
+		b.mistake(*node, "a secret is one text, as in secrets.NAME")
+		*node = b.call(*node, anyType, nil)
+		return nil
+	}
+	name, shape := names[0].Value, &Shape{Type: sdk.TypeString}
+	*node = b.call(*node, staticType(shape, how), func(args ...any) (any, error) {
+		if value := args[0].(*evaluation).scope.Tenant.Secrets[name]; value != "" {
+			return value, nil
+		} else if how == asOptional {
+			return nil, nil
+		}
+		return nil, fmt.Errorf("this instance has no %s among its secrets", name)
+	}, evaluationNode())
+	return shape
 }
 
 func staticType(shape *Shape, how use) reflect.Type {

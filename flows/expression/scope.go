@@ -3,6 +3,7 @@
 package expression
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -17,14 +18,25 @@ type Scope struct {
 	Event    *sdk.Event
 	Messages []*sdk.Message // when empty, the event's message alone
 	Steps    map[string]any
-	// State and Global are called only when an expression reads them.
-	State, Global func() map[string]any
-	Vars          map[string]any // item, index, args, answer, error
-	Now           time.Time
+	// State, Global and Settings, which is vars, are called only when an expression reads them.
+	State, Global, Settings func() map[string]any
+	Vars                    map[string]any // item, index, args, answer, error
+	Tenant                  Tenant
+	Now                     time.Time
 	// Self is called only when an expression reads it. It may be nil.
 	Self   func() Self
 	Phones phones.Reader
 }
+
+// Tenant is what an instance's settings mean to expressions.
+type Tenant struct {
+	Secrets map[string]string
+	Zone    *time.Location // nil when it has none
+	Locale  string
+	InFile  bool // the operator wrote its vars and secrets
+}
+
+func (t Tenant) zone() *time.Location { return cmp.Or(t.Zone, time.UTC) }
 
 // Self is the instance's own number. It is empty before the number is paired.
 type Self struct {
@@ -65,6 +77,8 @@ func variable(name string) func(*Scope) any {
 		return func(s *Scope) any { return load(s.State) }
 	case "global":
 		return func(s *Scope) any { return load(s.Global) }
+	case "vars":
+		return func(s *Scope) any { return load(s.Settings) }
 	}
 	return func(s *Scope) any { return s.Vars[name] }
 }
@@ -161,8 +175,8 @@ type Context struct {
 
 var eventShape, selfShape = Object(sdk.FieldsOf[sdk.Event]()), Object(sdk.FieldsOf[Self]())
 
-// FlowVars returns the variables of a flow whose events carry data of this shape.
-func FlowVars(data, steps *Shape) map[string]*Shape {
+// FlowVars returns the variables of a flow whose events carry data of this shape, in a file that declares these vars.
+func FlowVars(data, steps *Shape, declared []string) map[string]*Shape {
 	event := &Shape{Type: sdk.TypeObject, Fields: maps.Clone(eventShape.Fields)}
 	event.Fields["data"] = data
 	open := &Shape{Type: sdk.TypeObject}
@@ -170,10 +184,20 @@ func FlowVars(data, steps *Shape) map[string]*Shape {
 		"event": event, "steps": steps, "state": open, "global": open, "self": selfShape,
 		"messages": {Type: sdk.TypeList, Elem: event.Fields["message"]},
 	}
+	maps.Copy(vars, TenantVars(declared))
 	for _, name := range []string{"instance", "chat", "sender", "message", "data"} {
 		vars[name] = event.Fields[name]
 	}
 	return vars
+}
+
+// TenantVars returns the variables that an instance's settings give, in a file that declares these vars.
+func TenantVars(declared []string) map[string]*Shape {
+	vars := Object(nil)
+	for _, name := range declared {
+		vars.Fields[name] = nil
+	}
+	return map[string]*Shape{"vars": vars, "secrets": {Type: sdk.TypeObject}}
 }
 
 // With returns the context with one more variable.

@@ -60,9 +60,10 @@ func (t *Template) URL(scope *Scope) (sdk.URL, error) {
 				inPath = append(inPath, len(address.Text))
 			}
 		case i == 0:
-			address.Trusted = false
+			address.Trusted = p.program.settled && scope.Tenant.InFile
 		default:
-			address.Trusted, piece = false, strings.ReplaceAll(escape(piece), "%3A", ":")
+			address.Trusted = address.Trusted && p.program.settled && scope.Tenant.InFile
+			piece = strings.ReplaceAll(escape(piece), "%3A", ":")
 		}
 		address.Text += piece
 	}

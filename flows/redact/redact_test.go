@@ -33,7 +33,7 @@ func TestASecretIsFoundAnywhereInBase64(t *testing.T) {
 		alphabet := rapid.SampledFrom([]*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding}).Draw(t, "alphabet")
 		var secrets Secrets
 		secrets.Add(secret)
-		if got := secrets.Hide(alphabet.EncodeToString([]byte(whole))); !strings.Contains(got, knownMark) {
+		if got := secrets.Hide(alphabet.EncodeToString([]byte(whole))); !strings.Contains(got, Mark) {
 			t.Fatalf("it shows as %s", got)
 		}
 	})

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	knownMark = "[redacted]"
+	// Mark stands in the place of a secret.
+	Mark = "[redacted]"
 	// Shorter values, such as "1" or "pt", hide no secret and would blank out much ordinary text.
 	shortestSecret  = 4
 	shortestEncoded = 6
@@ -76,7 +77,7 @@ func (s *Secrets) Hide(text string) string {
 	var pairs []string
 	for _, form := range s.forms {
 		if strings.Contains(text, form) {
-			pairs = append(pairs, form, knownMark)
+			pairs = append(pairs, form, Mark)
 		}
 	}
 	if pairs == nil {

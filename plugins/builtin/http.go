@@ -26,15 +26,16 @@ const (
 )
 
 type httpArgs struct {
-	URL     sdk.URL           `json:"url" doc:"The address. What an expression puts in it is escaped. A host that comes from an expression may not be private."`
-	Method  string            `json:"method,omitempty" doc:"GET when absent, or POST when there is a body."`
-	Query   map[string]string `json:"query,omitempty" doc:"Added to the address."`
-	Headers map[string]string `json:"headers,omitempty" doc:"A line break or other control character in a value is percent-encoded."`
-	JSON    any               `json:"json,omitempty" doc:"A body to send as JSON."`
-	Form    map[string]string `json:"form,omitempty" doc:"A body to send as a form."`
-	Body    string            `json:"body,omitempty" type:"body" doc:"A body to send as text. If it is written as JSON, what an expression puts between its quotes is escaped."`
-	Accept  []string          `json:"accept,omitempty" doc:"Statuses from 400 up that are results and not failures, such as 404, 4xx or any."`
-	Raw     bool              `json:"raw,omitempty" doc:"Give the body as text even when it is JSON."`
+	URL       sdk.URL           `json:"url" doc:"The address. What an expression puts in it is escaped. A host that comes from an expression may not be private."`
+	Method    string            `json:"method,omitempty" doc:"GET when absent, or POST when there is a body."`
+	Query     map[string]string `json:"query,omitempty" doc:"Added to the address."`
+	Headers   map[string]string `json:"headers,omitempty" doc:"A line break or other control character in a value is percent-encoded."`
+	JSON      any               `json:"json,omitempty" doc:"A body to send as JSON."`
+	Form      map[string]string `json:"form,omitempty" doc:"A body to send as a form."`
+	Multipart map[string]any    `json:"multipart,omitempty" doc:"A body to send as a form with files. Each value is a text, a file as {media: ID} with an optional file_name and mime_type, or a list of these. A file with no id is left out."`
+	Body      string            `json:"body,omitempty" type:"body" doc:"A body to send as text. If it is written as JSON, what an expression puts between its quotes is escaped."`
+	Accept    []string          `json:"accept,omitempty" doc:"Statuses from 400 up that are results and not failures, such as 404, 4xx or any."`
+	Raw       bool              `json:"raw,omitempty" doc:"Give the body as text even when it is JSON."`
 }
 
 type httpResult struct {
@@ -62,6 +63,14 @@ func httpStep(clients Clients) *sdk.Step {
 			if err != nil {
 				return nil, err
 			}
+			if args.Multipart != nil {
+				form, err := openForm(ctx, host, args.Multipart)
+				defer form.close()
+				if err != nil {
+					return nil, err
+				}
+				form.attach(request)
+			}
 			response, err := client.Do(request)
 			if err != nil {
 				return nil, transportError(request, err)
@@ -78,7 +87,7 @@ func (args httpArgs) request(ctx context.Context) (*http.Request, error) {
 		return nil, err
 	}
 	method := http.MethodGet
-	if body != nil {
+	if body != nil || args.Multipart != nil {
 		method = http.MethodPost
 	}
 	request, err := http.NewRequestWithContext(ctx, cmp.Or(strings.ToUpper(args.Method), method), args.URL.Text, bytes.NewReader(body))
@@ -115,8 +124,8 @@ func (args httpArgs) body() (body []byte, contentType string, err error) {
 	if args.Body != "" {
 		body, contentType, given = []byte(args.Body), "text/plain; charset=utf-8", given+1
 	}
-	if given > 1 {
-		err = errors.New("give only one of json, form and body")
+	if given > 1 || given > 0 && args.Multipart != nil {
+		err = errors.New("give only one of json, form, multipart and body")
 	}
 	return body, contentType, err
 }

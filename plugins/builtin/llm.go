@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/shared"
 
 	"github.com/zapflow/zapflow/flows"
@@ -24,24 +22,36 @@ type llmArgs struct {
 	System      string          `json:"system,omitempty" doc:"Standing instructions."`
 	History     string          `json:"history,omitempty" doc:"How much of the chat to show, both sides and with transcripts: a count of messages, or a duration such as 2h. At most 500 messages."`
 	Images      any             `json:"images,omitempty" url:"maybe" doc:"true shows the images in the run's messages. A list shows these media ids or URLs."`
+	Files       bool            `json:"files,omitempty" doc:"Show the last five documents that the person sent, in the run's messages and its history. A PDF goes as a file."`
 	Model       string          `json:"model,omitempty" doc:"openai.model when absent, or else gpt-5.4-mini."`
 	Schema      map[string]any  `json:"schema,omitempty" doc:"A JSON Schema that the answer must fit. The answer is then in json."`
 	Tools       map[string]tool `json:"tools,omitempty" doc:"What the model may do, by name."`
+	MCP         []string        `json:"mcp,omitempty" names:"mcp" doc:"Servers under mcp, whose allowed tools the model may use too."`
 	MaxTurns    int             `json:"max_turns,omitempty" default:"8" doc:"How many times the model is asked at most. The last time, it may use no tool."`
 	Temperature *float64        `json:"temperature,omitempty" doc:"The model's own default when absent. It is left out for a model that refuses it."`
 	Reasoning   string          `json:"reasoning,omitempty" enum:"none,minimal,low,medium,high,xhigh,max" doc:"How much the model thinks before it answers. Its own default when absent. Not every model has every level."`
 }
 
 type llmResult struct {
-	Text string `json:"text" doc:"The answer, with its Markdown turned into WhatsApp's marks. With a schema, it is as the model wrote it."`
-	Raw  string `json:"raw" doc:"The answer as the model wrote it."`
-	JSON any    `json:"json,omitempty" doc:"The answer as a value, when there is a schema."`
+	Text  string `json:"text" doc:"The answer, with its Markdown turned into WhatsApp's marks. With a schema, it is as the model wrote it."`
+	Raw   string `json:"raw" doc:"The answer as the model wrote it."`
+	JSON  any    `json:"json,omitempty" doc:"The answer as a value, when there is a schema."`
+	Model string `json:"model" doc:"The model that gave it, which is the fallback's when the first was down."`
+	Usage tokens `json:"usage" doc:"The tokens of all its turns."`
+}
+
+type tokens struct {
+	Input  int `json:"input_tokens" doc:"What the model read."`
+	Output int `json:"output_tokens" doc:"What it wrote, its reasoning included."`
 }
 
 // turn is one answer of the model, as it is recorded.
 type turn struct {
-	Text  string     `json:"text"`
-	Calls []toolCall `json:"calls,omitempty"`
+	Text     string     `json:"text"`
+	Calls    []toolCall `json:"calls,omitempty"`
+	Model    string     `json:"model,omitempty"`
+	Usage    tokens     `json:"usage,omitzero"`
+	Fallback bool       `json:"fallback,omitempty"` // the second server gave it
 	// What the server wants back with the results of the calls, as JSON: its own fields of a chat message, or a response's output.
 	Extra map[string]string `json:"extra,omitempty"`
 	Items []string          `json:"items,omitempty"`
@@ -53,34 +63,15 @@ type toolRound struct {
 	results []string
 }
 
-// llmRequest is one request to a model, in the terms of neither API.
-type llmRequest struct {
-	llmArgs
-	messages    []llmMessage
-	rounds      []toolRound
-	forbidTools bool
-}
-
-// llmAPI makes one request.
-type llmAPI func(context.Context, llmRequest, []option.RequestOption) (turn, error)
-
-func chooseAPI(settings sdk.OpenAI) llmAPI {
-	if settings.API == "responses" || settings.API == "" && isOpenAI(settings.BaseURL) {
-		return askResponses
-	}
-	return askChat
-}
-
-func llmStep(clients Clients) *sdk.Step {
+func llmStep(clients Clients, servers *mcpClient) *sdk.Step {
 	step := flows.DefineStep[llmArgs, llmResult](sdk.Spec{
-		Name: "llm", Shorthand: "prompt", Retried: true, Timed: true, Example: "llm: {system: You answer for a bakery., history: 20}",
+		Name: "llm", Shorthand: "prompt", Retried: true, Timed: true, Thinks: true, Example: "llm: {system: You answer for a bakery., history: 20}",
 		Doc: "Asks a language model. Each answer and each tool's steps are recorded, so a restart repeats neither.",
 	}, func(host sdk.Host, args llmArgs) (any, error) {
-		options, err := openAIOptions(host, clients)
-		if err != nil {
+		if err := args.addMCPTools(host, servers); err != nil {
 			return nil, err
 		}
-		return args.converse(host, options)
+		return args.converse(host, clients)
 	})
 	step.Check = func(literal sdk.Object) error {
 		_, _, err := parseHistory(sdk.Text(literal["history"]), time.Time{})
@@ -96,31 +87,31 @@ func llmStep(clients Clients) *sdk.Step {
 	return step
 }
 
-func (args llmArgs) converse(host sdk.Host, options []option.RequestOption) (any, error) {
+func (args llmArgs) converse(host sdk.Host, clients Clients) (any, error) {
 	opening, err := args.opening(host)
 	if err != nil {
 		return nil, err
 	}
-	args.Model = cmp.Or(args.Model, host.OpenAI().Model, defaultModel)
-	api := chooseAPI(host.OpenAI())
+	models := models{host, clients, host.OpenAI()}
+	args.Model = cmp.Or(args.Model, models.first.Model, defaultModel)
 	var rounds []toolRound
+	var used tokens
 	for asked := 1; ; asked++ {
-		recorded, err := host.Network("completion", llmTimeout, func(ctx context.Context) (any, error) {
+		answer, err := network[turn](host, "completion", llmTimeout, func(ctx context.Context) (any, error) {
 			messages, err := opening.messages(ctx, host)
 			if err != nil {
 				return nil, err
 			}
-			return llmRequest{args, messages, rounds, asked >= args.MaxTurns && len(args.Tools) > 0}.ask(ctx, api, options)
+			return models.ask(ctx, llmRequest{args, messages, rounds, asked >= args.MaxTurns && len(args.Tools) > 0})
 		})
-		var answer turn
-		if fields, _ := recorded.(map[string]any); err == nil {
-			err = sdk.Object(fields).Decode(&answer)
-		}
+		used = tokens{used.Input + answer.Usage.Input, used.Output + answer.Usage.Output}
 		switch {
 		case err != nil:
 			return nil, err
 		case len(answer.Calls) == 0:
-			return args.result(answer.Text)
+			result, err := args.result(answer.Text)
+			result.Model, result.Usage = cmp.Or(answer.Model, args.Model), used
+			return result, err
 		case asked >= args.MaxTurns:
 			return nil, fmt.Errorf("the model still wanted tools after max_turns, which is %d", args.MaxTurns)
 		}
@@ -132,34 +123,13 @@ func (args llmArgs) converse(host sdk.Host, options []option.RequestOption) (any
 	}
 }
 
-func (q llmRequest) ask(ctx context.Context, api llmAPI, options []option.RequestOption) (any, error) {
-	answer, err := api(ctx, q, options)
-	// Which models take these changes with each release, so the server is left to say.
-	for _, optional := range []string{"temperature", "include"} {
-		if refusesParameter(err, optional) {
-			options = append(slices.Clip(options), option.WithJSONDel(optional))
-			answer, err = api(ctx, q, options)
-		}
-	}
-	if err != nil {
-		return nil, openAIError(err)
-	}
-	if q.Schema == nil || len(answer.Calls) > 0 {
-		return answer, nil
-	}
-	if _, err := q.result(answer.Text); err != nil {
-		return nil, sdk.Temporary(err, 0) // asked again, a model answers differently
-	}
-	return answer, nil
-}
-
-func (args llmArgs) result(text string) (any, error) {
+func (args llmArgs) result(text string) (llmResult, error) {
 	if args.Schema == nil {
 		return llmResult{Text: whatsAppMarks(text), Raw: text}, nil
 	}
 	value, err := parseAgainst(args.Schema, text)
 	if err != nil {
-		return nil, fmt.Errorf("the model's answer does not fit the schema: %w", err)
+		return llmResult{}, fmt.Errorf("the model's answer does not fit the schema: %w", err)
 	}
 	return llmResult{Text: text, Raw: text, JSON: value}, nil
 }

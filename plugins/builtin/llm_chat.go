@@ -13,27 +13,35 @@ import (
 
 // askChat asks through Chat Completions, which compatible servers have.
 func askChat(ctx context.Context, q llmRequest, options []option.RequestOption) (turn, error) {
-	service := openai.NewChatCompletionService(options...)
-	completion, err := service.New(ctx, chatParams(q))
-	if err != nil {
-		return turn{}, err
+	message, used, err := complete(ctx, chatParams(q), options)
+	answer := turn{Text: message.Content, Usage: used}
+	for _, call := range message.ToolCalls {
+		answer.Calls = append(answer.Calls, toolCall{call.ID, call.Function.Name, call.Function.Arguments, rawFields(call.AsFunction().JSON.ExtraFields)})
+		answer.Extra = rawFields(message.JSON.ExtraFields)
 	}
+	return answer, err
+}
+
+func complete(ctx context.Context, params openai.ChatCompletionNewParams, options []option.RequestOption) (none openai.ChatCompletionMessage, used tokens, _ error) {
+	service := openai.NewChatCompletionService(options...)
+	completion, err := service.New(ctx, params)
+	if err != nil {
+		return none, used, err
+	}
+	// Gemini counts its reasoning only in the total.
+	usage := completion.Usage
+	used = tokens{int(usage.PromptTokens), int(max(usage.CompletionTokens, usage.TotalTokens-usage.PromptTokens))}
 	if len(completion.Choices) == 0 { // some gateways send their errors with a 200
-		return turn{}, noAnswer(cmp.Or(readAPIError([]byte(completion.RawJSON())).message, "it sent no choices"))
+		return none, used, noAnswer(cmp.Or(readAPIError([]byte(completion.RawJSON())).message, "it sent no choices"))
 	}
 	choice := completion.Choices[0]
 	switch {
 	case choice.Message.Refusal != "":
-		return turn{}, noAnswer("it refused: " + choice.Message.Refusal)
+		return none, used, noAnswer("it refused: " + choice.Message.Refusal)
 	case choice.FinishReason == "length" || choice.FinishReason == "content_filter":
-		return turn{}, noAnswer("it was cut short: " + choice.FinishReason)
+		return none, used, noAnswer("it was cut short: " + choice.FinishReason)
 	}
-	answer := turn{Text: choice.Message.Content}
-	for _, call := range choice.Message.ToolCalls {
-		answer.Calls = append(answer.Calls, toolCall{call.ID, call.Function.Name, call.Function.Arguments, rawFields(call.AsFunction().JSON.ExtraFields)})
-		answer.Extra = rawFields(choice.Message.JSON.ExtraFields)
-	}
-	return answer, nil
+	return choice.Message, used, nil
 }
 
 func chatParams(q llmRequest) openai.ChatCompletionNewParams {
@@ -73,7 +81,7 @@ func chatMessage(message llmMessage) openai.ChatCompletionMessageParamUnion {
 		return openai.SystemMessage(message.text)
 	case message.role == roleAssistant:
 		return openai.AssistantMessage(message.text)
-	case len(message.images) == 0:
+	case len(message.images)+len(message.pdfs) == 0:
 		return openai.UserMessage(message.text)
 	}
 	var parts []openai.ChatCompletionContentPartUnionParam
@@ -82,6 +90,11 @@ func chatMessage(message llmMessage) openai.ChatCompletionMessageParamUnion {
 	}
 	for _, url := range message.images {
 		parts = append(parts, openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: url}))
+	}
+	for _, file := range message.pdfs {
+		parts = append(parts, openai.FileContentPart(openai.ChatCompletionContentPartFileFileParam{
+			Filename: openai.String(file.name), FileData: openai.String(file.dataURL()),
+		}))
 	}
 	return openai.UserMessage(parts)
 }

@@ -3,35 +3,33 @@ package builtin
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/zapflow/zapflow/sdk"
 )
 
-const (
-	longestHistory = 500
-	largestImage   = 20 << 20
-)
+const longestHistory = 500
 
 const roleSystem, roleUser, roleAssistant = "system", "user", "assistant"
 
 type llmMessage struct {
 	role, text string
 	images     []string // URLs
+	documents  []*sdk.Media
+	pdfs       []pdf // those of the documents that were read in as files
 }
 
 // opening is what the model is shown before any tool is used.
 type opening struct {
-	before []llmMessage
-	prompt string
-	images []string // media ids and URLs
+	before    []llmMessage
+	prompt    string
+	images    []string // media ids and URLs
+	documents []*sdk.Media
+	files     bool // the documents are to be shown
 }
 
 func parseHistory(text string, now time.Time) (limit int, since time.Time, err error) {
@@ -52,7 +50,7 @@ func (args llmArgs) opening(host sdk.Host) (o opening, err error) {
 	}
 	history, event := host.History(limit, since), host.Event()
 	inGroup := event.Chat != nil && event.Chat.Type == sdk.ChatGroup
-	o.prompt = args.Prompt
+	o.prompt, o.files = args.Prompt, args.Files
 	if o.prompt == "" && !endsWithAnAnswer(history, host.Messages()) {
 		// The run's own messages come last, though replies to earlier ones may have been sent since.
 		history = slices.DeleteFunc(history, func(said sdk.Said) bool { return isAmong(said.Message, host.Messages()) })
@@ -61,11 +59,17 @@ func (args llmArgs) opening(host sdk.Host) (o opening, err error) {
 	if args.System != "" {
 		o.before = append(o.before, llmMessage{role: roleSystem, text: args.System})
 	}
+	for _, used := range host.ToolsUsed() {
+		o.before = append(o.before, llmMessage{role: roleSystem, text: "You were interrupted after using a tool. Do not repeat it. It was: " + used})
+	}
+	o.documents = documentsIn(slices.DeleteFunc(slices.Clone(host.Messages()), func(own *sdk.Message) bool {
+		return slices.ContainsFunc(history, func(said sdk.Said) bool { return said.Message.ID == own.ID })
+	})...)
 	for _, said := range history {
 		if text := spoken(said.Sender, inGroup, said.Message); said.Message.FromMe {
 			o.before = append(o.before, llmMessage{role: roleAssistant, text: text})
 		} else {
-			o.before = append(o.before, llmMessage{role: roleUser, text: text})
+			o.before = append(o.before, llmMessage{role: roleUser, text: text, documents: documentsIn(said.Message)})
 		}
 	}
 	o.images = args.images(host)
@@ -107,12 +111,9 @@ func (args llmArgs) images(host sdk.Host) (images []string) {
 	return slices.DeleteFunc(images, func(image string) bool { return image == "" })
 }
 
-// messages reads the images in, so it belongs inside Network.
+// messages reads the images and documents in, so it belongs inside Network.
 func (o opening) messages(ctx context.Context, host sdk.Host) ([]llmMessage, error) {
-	if o.prompt == "" && len(o.images) == 0 {
-		return o.before, nil
-	}
-	last := llmMessage{role: roleUser, text: o.prompt}
+	last := llmMessage{role: roleUser, text: o.prompt, documents: o.documents}
 	for _, image := range o.images {
 		url, err := imageURL(ctx, host, image)
 		if err != nil {
@@ -120,22 +121,12 @@ func (o opening) messages(ctx context.Context, host sdk.Host) ([]llmMessage, err
 		}
 		last.images = append(last.images, url)
 	}
-	return append(slices.Clip(o.before), last), nil
-}
-
-// imageURL leaves a URL for the server to fetch, and puts a file of ours in the request.
-func imageURL(ctx context.Context, host sdk.Host, image string) (string, error) {
-	if strings.Contains(image, ":") {
-		return image, nil
+	messages := slices.Clone(o.before)
+	if o.prompt != "" || len(o.images) > 0 {
+		messages = append(messages, last)
 	}
-	file, err := host.OpenMedia(ctx, image)
-	if err != nil {
-		return "", err
+	if !o.files {
+		return messages, nil
 	}
-	defer file.Close()
-	if file.Size > largestImage {
-		return "", fmt.Errorf("it is larger than the limit of %d MB", largestImage>>20)
-	}
-	data, err := io.ReadAll(file)
-	return "data:" + file.MimeType + ";base64," + base64.StdEncoding.EncodeToString(data), err
+	return messages, readDocuments(ctx, host, messages)
 }

@@ -17,9 +17,16 @@ import (
 func askResponses(ctx context.Context, q llmRequest, options []option.RequestOption) (turn, error) {
 	service := responses.NewResponseService(options...)
 	response, err := service.New(ctx, responsesParams(q))
-	switch {
-	case err != nil:
+	if err != nil {
 		return turn{}, err
+	}
+	answer, err := readResponse(response)
+	answer.Usage = tokens{int(response.Usage.InputTokens), int(response.Usage.OutputTokens)}
+	return answer, err
+}
+
+func readResponse(response *responses.Response) (turn, error) {
+	switch {
 	case response.Status == responses.ResponseStatusIncomplete:
 		return turn{}, noAnswer("it was cut short: " + response.IncompleteDetails.Reason)
 	case response.Error.Code == responses.ResponseErrorCodeServerError || response.Error.Code == responses.ResponseErrorCodeRateLimitExceeded:
@@ -93,7 +100,7 @@ func responsesParams(q llmRequest) responses.ResponseNewParams {
 
 func responsesMessage(message llmMessage) responses.ResponseInputItemUnionParam {
 	role := responses.EasyInputMessageRole(message.role)
-	if len(message.images) == 0 {
+	if len(message.images)+len(message.pdfs) == 0 {
 		return responses.ResponseInputItemParamOfMessage(message.text, role)
 	}
 	var parts responses.ResponseInputMessageContentListParam
@@ -104,6 +111,10 @@ func responsesMessage(message llmMessage) responses.ResponseInputItemUnionParam 
 		image := &responses.ResponseInputImageParam{ImageURL: openai.String(url), Detail: responses.ResponseInputImageDetailAuto}
 		parts = append(parts, responses.ResponseInputContentUnionParam{OfInputImage: image})
 	}
+	for _, file := range message.pdfs {
+		given := &responses.ResponseInputFileParam{Filename: openai.String(file.name), FileData: openai.String(file.dataURL())}
+		parts = append(parts, responses.ResponseInputContentUnionParam{OfInputFile: given})
+	}
 	return responses.ResponseInputItemParamOfMessage(parts, role)
 }
 
@@ -111,7 +122,7 @@ func responsesRound(round toolRound) (items []responses.ResponseInputItemUnionPa
 	for _, item := range round.Items {
 		items = append(items, param.Override[responses.ResponseInputItemUnionParam](json.RawMessage(item)))
 	}
-	if len(round.Items) == 0 { // the turn was recorded through Chat Completions
+	if len(round.Items) == 0 { // the turn came through Chat Completions, or from another model
 		for _, call := range round.Calls {
 			items = append(items, responses.ResponseInputItemParamOfFunctionCall(call.Arguments, call.ID, call.Name))
 		}

@@ -17,7 +17,11 @@ type tool struct {
 	Description string         `json:"description,omitempty" doc:"When the model should use it."`
 	Parameters  map[string]any `json:"parameters,omitempty" doc:"A JSON Schema of its arguments. Its steps never see arguments that do not fit."`
 	Steps       sdk.Block      `json:"steps" sees:"args" doc:"What it does. They see args, and the model gets the result of the last."`
+
+	server, name string // of one that an MCP server has
 }
+
+func (t tool) exists() bool { return t.Steps != nil || t.server != "" }
 
 type toolCall struct {
 	ID        string `json:"id"`
@@ -59,11 +63,33 @@ func useTool(host sdk.Host, tools map[string]tool, call toolCall) (string, error
 	if !exists {
 		return "error: there is no such tool", nil
 	}
-	args, mistake := parseAgainst(called.Parameters, cmp.Or(call.Arguments, "{}"))
+	schema := called.Parameters
+	if called.server != "" {
+		schema = map[string]any{"type": "object"} // the server checks its own, whatever draft that is written in
+	}
+	args, mistake := parseAgainst(schema, cmp.Or(call.Arguments, "{}"))
 	if mistake != nil {
 		return "error: the arguments do not fit: " + mistake.Error(), nil
 	}
-	result, err := host.Run(called.Steps, sdk.Object{"args": args})
+	return host.UseTool(call.Name+" "+sdk.Text(args), func() (string, error) {
+		if called.server != "" {
+			return called.callServer(host, args)
+		}
+		return called.run(host, args)
+	})
+}
+
+func (t tool) callServer(host sdk.Host, args any) (string, error) {
+	result, err := host.Call("mcp", sdk.Object{"server": t.server, "tool": t.name, "arguments": args})
+	fields, _ := result.(map[string]any)
+	if fields["refused"] == true {
+		return "error: " + sdk.Text(fields["text"]), nil
+	}
+	return cmp.Or(sdk.Text(fields["text"]), "done"), err
+}
+
+func (t tool) run(host sdk.Host, args any) (string, error) {
+	result, err := host.Run(t.Steps, sdk.Object{"args": args})
 	if response, _ := result.(map[string]any); response["status"] != nil && response["headers"] != nil {
 		result = map[string]any{"status": response["status"], "body": response["body"]} // cookies are not the model's to repeat
 	}

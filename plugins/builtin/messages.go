@@ -9,13 +9,21 @@ import (
 
 var errNoMessage = errors.New("this event has no message")
 
+type replyArgs struct {
+	sdk.Content
+	Split bool `json:"split,omitempty" doc:"Send each paragraph as a bubble of its own, with typing and a pause of 1 to 5 seconds between them."`
+}
+
 func replyStep() *sdk.Step {
-	step := flows.DefineStep[sdk.Content, sdk.Sent](sdk.Spec{
+	step := flows.DefineStep[replyArgs, sdk.Sent](sdk.Spec{
 		Name: "reply", Shorthand: "text", Local: true, Example: `reply: "Hello, ${{ sender.name }}"`,
 		Doc: "Queues a message to this chat. Status posts, channel posts and old messages get none, and the run goes on. " +
 			"If the message was already handled, or a person has taken over, the run ends instead.",
-	}, func(host sdk.Host, content sdk.Content) (any, error) {
-		return flows.Send(host, sdk.Outgoing{Content: content})
+	}, func(host sdk.Host, args replyArgs) (any, error) {
+		if args.Split {
+			return sendBubbles(host, args.Content)
+		}
+		return flows.Send(host, sdk.Outgoing{Content: args.Content})
 	})
 	step.Check = flows.CheckMessage
 	return step

@@ -16,7 +16,12 @@ const openAIBaseURL = "https://api.openai.com/v1"
 
 // Unusable says how to turn on the steps that a config uses and that cannot work yet.
 func Unusable(config *flows.Config) error {
-	for _, step := range []string{"transcribe", "llm"} {
+	for _, instance := range config.Instances {
+		if instance.OpenAI != nil {
+			return nil // then a key at the top is not needed, and the steps of an instance that has none say so
+		}
+	}
+	for _, step := range []string{"transcribe", "llm", "speak"} {
 		if err := checkOpenAI(config.OpenAI.APIKey, config.OpenAI.BaseURL); err != nil && config.Uses(step) {
 			return fmt.Errorf("%s is off, because %w", step, err)
 		}
@@ -31,16 +36,15 @@ func isOpenAI(baseURL string) bool {
 // checkOpenAI lets a server of one's own go without a key.
 func checkOpenAI(apiKey, baseURL string) error {
 	if apiKey == "" && isOpenAI(baseURL) {
-		return errors.New("there is no OpenAI key: put OPENAI_API_KEY in a .env beside the config, or set openai.base_url to a compatible server")
+		return errors.New("there is no OpenAI key: put OPENAI_API_KEY in a .env beside the config, give the instance its own openai.api_key, or set openai.base_url to a compatible server")
 	}
 	return nil
 }
 
 // openAIOptions leaves retries to the engine, which keeps them in the trace and on its clock.
-func openAIOptions(host sdk.Host, clients Clients) ([]option.RequestOption, error) {
-	settings := host.OpenAI()
+func openAIOptions(settings sdk.OpenAI, clients Clients) ([]option.RequestOption, error) {
 	options := []option.RequestOption{
-		option.WithBaseURL(cmp.Or(settings.BaseURL, openAIBaseURL)), option.WithHTTPClient(clients(true)), option.WithMaxRetries(0),
+		option.WithBaseURL(cmp.Or(settings.BaseURL, openAIBaseURL)), option.WithHTTPClient(clients(!settings.PublicOnly)), option.WithMaxRetries(0),
 		option.WithMiddleware(readAPIErrors),
 	}
 	if settings.APIKey != "" {

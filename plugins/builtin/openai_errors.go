@@ -85,7 +85,7 @@ func refusesParameter(err error, name string) bool {
 
 // openAIError says what the server said, and whether another attempt may help.
 func openAIError(err error) error {
-	if _, final := errors.AsType[noAnswer](err); final {
+	if _, final := errors.AsType[noAnswer](err); final || errors.Is(err, sdk.ErrRefused) {
 		return err
 	}
 	failure, answered := errors.AsType[*apiError](err)

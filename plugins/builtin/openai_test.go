@@ -50,6 +50,11 @@ func (h *modelHost) Messages() []*sdk.Message               { return h.messages 
 func (h *modelHost) Event() *sdk.Event                      { return &sdk.Event{Message: h.messages[len(h.messages)-1]} }
 func (h *modelHost) Run(sdk.Block, sdk.Object) (any, error) { return "in the oven", nil }
 
+func (h *modelHost) CheckTokens() error                                          { return nil }
+func (h *modelHost) Spend(string, sdk.Usage)                                     {}
+func (h *modelHost) ToolsUsed() []string                                         { return nil }
+func (h *modelHost) UseTool(_ string, do func() (string, error)) (string, error) { return do() }
+
 func (h *modelHost) Network(_ string, _ time.Duration, do func(context.Context) (any, error)) (any, error) {
 	result, err := do(context.Background())
 	if err != nil {
@@ -67,9 +72,8 @@ func (h *modelHost) OpenMedia(context.Context, string) (*sdk.File, error) {
 }
 
 func (h *modelHost) llm(args llmArgs) (llmResult, error) {
-	options, _ := openAIOptions(h, h.client)
 	args.MaxTurns = 3
-	result, err := args.converse(h, options)
+	result, err := args.converse(h, h.client)
 	answer, _ := result.(llmResult)
 	return answer, err
 }
@@ -145,7 +149,7 @@ func TestErrorsOfServersAreShownAndOnlySomeRetried(t *testing.T) {
 func transcribeFile(t *testing.T, model, mimeType string, file []byte) (transcript, harness.Document, error) {
 	h := newModelHost(t, sdk.OpenAI{}, openaitest.Answer{Text: "ola"})
 	h.file, h.messages[0].Media = file, &sdk.Media{MimeType: mimeType}
-	options, _ := openAIOptions(h, h.client)
+	options, _ := openAIOptions(h.settings, h.client)
 	heard, err := transcribeArgs{Model: model, Language: "es-AR"}.request(t.Context(), h, options, h.messages[0])
 	return heard, bytes.Join(h.server.Requests(), nil), err
 }

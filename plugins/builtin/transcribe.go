@@ -88,12 +88,15 @@ func fourPlaces(number float64) float64 { return math.Round(number*1e4) / 1e4 }
 
 // transcribe does one message, and raises the event that says how it went.
 func (args transcribeArgs) transcribe(host sdk.Host, clients Clients, message *sdk.Message) (one transcript, err error) {
-	options, err := openAIOptions(host, clients)
+	options, err := openAIOptions(host.OpenAI(), clients)
 	if err != nil && !host.Step().Resumed {
 		return one, err
 	}
 	price := centsPerMinute(host.OpenAI(), args.Model)
-	result, err := host.Network("transcription", transcribeTimeout, func(ctx context.Context) (any, error) {
+	one, err = network[transcript](host, "transcription", transcribeTimeout, func(ctx context.Context) (any, error) {
+		if err := host.CheckTokens(); err != nil {
+			return nil, err
+		}
 		one, err := args.request(ctx, host, options, message)
 		one.CostCents = fourPlaces(one.DurationSeconds / 60 * price)
 		return one, err
@@ -102,9 +105,6 @@ func (args transcribeArgs) transcribe(host sdk.Host, clients Clients, message *s
 		return one, err
 	}
 	data := sdk.TranscriptData{Status: "failed", Provider: "openai", Model: args.Model}
-	if fields, _ := result.(map[string]any); err == nil {
-		err = sdk.Object(fields).Decode(&one)
-	}
 	if err != nil {
 		data.Error = err.Error()
 	} else {
@@ -162,8 +162,7 @@ func (args transcribeArgs) request(ctx context.Context, host sdk.Host, options [
 	if len(answer.Languages) > 0 {
 		answer.Language = answer.Languages[0].Code
 	}
-	return transcript{
-		Text: strings.TrimSpace(answer.Text), Language: languageCode(cmp.Or(answer.Language, args.Language)),
-		DurationSeconds: fourPlaces(cmp.Or(answer.Duration, answer.Usage.Seconds, float64(message.Media.Duration))),
-	}, nil
+	seconds := fourPlaces(cmp.Or(answer.Duration, answer.Usage.Seconds, float64(message.Media.Duration)))
+	host.Spend(args.Model, sdk.Usage{AudioSeconds: seconds, InputTokens: int(answer.Usage.InputTokens), OutputTokens: int(answer.Usage.OutputTokens)})
+	return transcript{Text: strings.TrimSpace(answer.Text), Language: languageCode(cmp.Or(answer.Language, args.Language)), DurationSeconds: seconds}, nil
 }

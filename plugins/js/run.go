@@ -29,6 +29,8 @@ type run struct {
 	random    *rand.ChaCha8
 	unhandled []*goja.Promise
 	web       *goja.Object // nil until a web global is used
+	madeIntl  *goja.Object // likewise
+	locale    string
 
 	timeout  time.Duration
 	deadline atomic.Pointer[time.Duration] // in processor time; nil while zapflow is at work
@@ -95,6 +97,8 @@ func (r *run) execute(invocation []byte) (last []byte) {
 
 func (r *run) invoke(invocation *goja.Object) (goja.Value, error) {
 	r.now, r.seed = invocation.Get("now").ToInteger(), text(invocation.Get("seed"))
+	r.locale = text(invocation.Get("locale"))
+	useZone(text(invocation.Get("timezone")))
 	r.timeout = time.Duration(invocation.Get("timeout").ToInteger()) * time.Millisecond
 	program, args, err := r.choose(invocation.Get("args"))
 	if err != nil {

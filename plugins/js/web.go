@@ -19,7 +19,7 @@ var webProgram = sync.OnceValue(func() *goja.Program { return goja.MustCompile("
 
 var webGlobals = []string{
 	"console", "fetch", "Headers", "Response", "URL", "URLSearchParams", "TextEncoder", "TextDecoder", "atob", "btoa",
-	"crypto", "structuredClone", "queueMicrotask", "setTimeout", "clearTimeout", "self",
+	"crypto", "structuredClone", "queueMicrotask", "setTimeout", "clearTimeout", "self", "Intl", intlGlobal,
 }
 
 // offerWebGlobals puts the globals of web.js behind the global object, to be made when a script first names one.
@@ -35,8 +35,13 @@ func (g lazyGlobals) Set(string, goja.Value) bool { return false }
 func (g lazyGlobals) Has(key string) bool         { return slices.Contains(webGlobals, key) }
 
 func (g lazyGlobals) Get(key string) goja.Value {
-	if !g.Has(key) {
+	switch {
+	case !g.Has(key):
 		return nil
+	case key == intlGlobal:
+		return g.intl()
+	case key == "Intl":
+		return g.intl().Get(key)
 	}
 	if g.web == nil {
 		build, _ := goja.AssertFunction(must(g.vm.RunProgram(webProgram())))

@@ -51,16 +51,9 @@ func Load(setup worker.Setup, code []byte) (serve func(*worker.Line), err error)
 	}, err
 }
 
-// refuseLocales makes an error of what goja would answer in another language and time zone than was asked for. It is
-// one line, so that it moves none of the source map's.
-const refuseLocales = `for (const [owner, name] of [[Number, ""], [Date, ""], [Date, "Date"], [Date, "Time"]]) {` +
-	`const method = "toLocale" + name + "String", plain = owner.prototype[method];` +
-	`owner.prototype[method] = function (locale, options) { if (locale === undefined && options === undefined) return plain.call(this);` +
-	`throw new RangeError(method + " takes no locale or options here, since there is no Intl") } }`
-
 func compile(bundle []byte) (*goja.Program, error) {
 	if bytes.Contains(bundle, []byte("toLocale")) { // the others are spared its time
-		bundle = bytes.Replace(bundle, []byte(banner), []byte(banner+refuseLocales), 1)
+		bundle = bytes.Replace(bundle, []byte(banner), []byte(banner+useLocales), 1)
 	}
 	parsed, err := goja.Parse(bundleName, string(bundle), noFiles)
 	if err != nil {

@@ -34,6 +34,7 @@ func (p *Pool) Run(host sdk.Host, args any, timeout time.Duration) (any, error) 
 		return nil, err
 	}
 	invocation := abi.Invocation{Event: host.Event(), Seed: sdk.Text(seed), Timeout: timeout.Milliseconds()}
+	invocation.Timezone, invocation.Locale = host.Place()
 	if messages := host.Messages(); len(messages) > 1 {
 		invocation.Messages = messages
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/zapflow/zapflow/flows/phones"
-	"github.com/zapflow/zapflow/flows/redact"
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/engine"
@@ -158,9 +157,7 @@ func describeChat(c Caller, tx *store.Tx, in *Instance, key chats.Key) ChatState
 	if c.Can(CanRead) || c.Can(CanSend) {
 		view = in.parts.Engine.Chat(tx, key)
 	}
-	if c.App() != "" {
-		view.State = redact.Object(view.State, c.Config().HideCredentials, true)
-	}
+	view.State = showState(c, in, view.State)
 	shown := ChatState{
 		Chat: *in.parts.Chats.Describe(key), Instance: in.Name(), ChatView: view, Labels: in.parts.Directory.LabelsOf(key), OptedOut: in.parts.Outbox.OptedOut(key),
 	}

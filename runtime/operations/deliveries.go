@@ -83,7 +83,7 @@ func showDelivery(c Caller, in *Instance, found delivery.Delivery) InstanceDeliv
 	if c.IsOthersEndpoint(found.Endpoint) {
 		found.Endpoint, found.Attempts = "", nil
 	}
-	hide := c.Config().Redact
+	hide := in.parts.Config().Redact
 	found.Endpoint, found.Body, found.Attempts = c.ShownEndpoint(found.Endpoint), hide(found.Body), slices.Clone(found.Attempts)
 	for i := range found.Attempts {
 		attempt := &found.Attempts[i]

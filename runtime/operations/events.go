@@ -60,7 +60,7 @@ func getEvent(_ context.Context, c Caller, in *ByID) (EventTrace, error) {
 	}
 	return within(open, func(tx *store.Tx) (EventTrace, error) {
 		return EventTrace{
-			Event: show(c, entry.Event), Runs: append([]trace.Run{}, open.parts.Engine.Traces.OfEvent(entry.Seq)...),
+			Event: show(c, open, entry.Event), Runs: append([]trace.Run{}, open.parts.Engine.Traces.OfEvent(entry.Seq)...),
 			Skipped: append([]trace.Skip{}, open.parts.Engine.Skips(tx, entry)...),
 		}, nil
 	})
@@ -72,10 +72,10 @@ func findEvent(c Caller, name, id string) (*Instance, journal.Entry, error) {
 
 // show hides a QR code from a token that may not pair, since whoever scans it links their own number. It also hides the
 // operator's keys where a flow has put them into an event.
-func show(c Caller, event *sdk.Event) *sdk.Event {
+func show(c Caller, in *Instance, event *sdk.Event) *sdk.Event {
 	if sdk.IsUserNamed(event.Type) && event.Data != nil {
 		event = new(*event)
-		event.Data = redact.Object(event.Data, c.Config().HideCredentials, false)
+		event.Data = redact.Object(event.Data, in.parts.Config().HideCredentials, false)
 	}
 	if event.Type != sdk.InstanceQR || c.Can(CanPair) {
 		return event
@@ -97,8 +97,8 @@ func listEvents(_ context.Context, c Caller, in *eventsRequest) (Page[*sdk.Event
 			return each.parts.Journal.Entries(q)
 		},
 		seq: func(entry journal.Entry) store.Seq { return entry.Seq },
-		item: func(_ *Instance, entry journal.Entry) (*sdk.Event, bool) {
-			return show(c, entry.Event), in.wants(entry.Event)
+		item: func(each *Instance, entry journal.Entry) (*sdk.Event, bool) {
+			return show(c, each, entry.Event), in.wants(entry.Event)
 		},
 	}.page(c, in.Instance, in.Paged)
 }

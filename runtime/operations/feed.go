@@ -66,7 +66,7 @@ func (f *Feed) frames(c Caller, in *Instance, query journal.Query) iter.Seq[Fram
 			if !f.filter.wants(entry.Event) || !seesEvent(c, entry.Event) {
 				continue
 			}
-			data, _ := json.Marshal(show(c, entry.Event)) // it was read from JSON
+			data, _ := json.Marshal(show(c, in, entry.Event)) // it was read from JSON
 			if !yield(Frame{Seq: entry.Seq, Data: data}) {
 				return
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/flows/phones"
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/conversations"
@@ -16,6 +17,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/media"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
+	"github.com/zapflow/zapflow/runtime/core/usage"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/runtime/store"
 )
@@ -36,9 +38,12 @@ type Parts struct {
 	Deliveries *delivery.Queue
 	Engine     *engine.Engine
 	Inbox      *inbox.Inbox
+	Usage      *usage.Meter
 	Phones     phones.Reader
 	// Conversations is the messages of each chat.
 	Conversations *conversations.Store
+	// Config is the flows file as this instance has it.
+	Config func() *flows.Config
 	// State is the number and its connection.
 	State func() provider.State
 	// OnAction, when set, is told of each action that a step has done.

@@ -20,7 +20,7 @@ func All() []*Operation {
 		connectionOperations, passkeyOperations, messageOperations, chatOperations, directoryOperations,
 		conversationOperations, inboxOperations,
 		raiseOperations, eventOperations, runOperations, deliveryOperations,
-		groupOperations, chatActions, accountActions, []*Operation{forwardOperation()},
+		usageOperations, globalOperations, groupOperations, chatActions, accountActions, []*Operation{forwardOperation()},
 	)
 }
 

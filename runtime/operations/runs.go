@@ -77,7 +77,7 @@ func findRun(c Caller, target ByID) (*Instance, RunTrace, error) {
 	return find(c, target.Instance, "run", target.ID, func(in *Instance) (shown RunTrace, found bool) {
 		shown.Run, found = in.parts.Engine.Run(target.ID)
 		if entry, kept := in.parts.Journal.At(shown.Seq); found && kept {
-			shown.Event = show(c, entry.Event)
+			shown.Event = show(c, in, entry.Event)
 		}
 		return shown, found
 	})

@@ -28,7 +28,9 @@ type Invocation struct {
 	Event    *sdk.Event      `json:"event,omitempty"`
 	Messages []*sdk.Message  `json:"messages,omitempty"` // only when a debounce gathered several
 	Args     json.RawMessage `json:"args,omitempty"`
-	Now      int64           `json:"now"` // milliseconds since 1970
+	Now      int64           `json:"now"`                // milliseconds since 1970
+	Timezone string          `json:"timezone,omitempty"` // the instance's, if it has one
+	Locale   string          `json:"locale,omitempty"`
 	Seed     string          `json:"seed,omitempty"`
 	Timeout  int64           `json:"timeout"` // milliseconds of computing
 }

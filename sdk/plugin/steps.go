@@ -53,6 +53,12 @@ func (z *Zap) HTTP(args any) (Response, error) { return result[Response](z, "htt
 // LLM asks a language model.
 func (z *Zap) LLM(args any) (sdk.Object, error) { return result[sdk.Object](z, "llm", args) }
 
+// Speak turns a text into a voice note.
+func (z *Zap) Speak(args any) (sdk.Object, error) { return result[sdk.Object](z, "speak", args) }
+
+// MCP calls a tool of an MCP server.
+func (z *Zap) MCP(args any) (sdk.Object, error) { return result[sdk.Object](z, "mcp", args) }
+
 // Transcribe gives the words of the run's audio.
 func (z *Zap) Transcribe(args any) (sdk.Object, error) {
 	return result[sdk.Object](z, "transcribe", args)

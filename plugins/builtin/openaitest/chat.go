@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-json"
@@ -16,9 +17,11 @@ type chatRequest struct {
 	Effort      string `json:"reasoning_effort"`
 	Temperature *float64
 	Tools       []any
+	Modalities  []string
+	Audio       struct{ Format, Voice string }
 	Messages    []struct {
 		Role    string
-		Content any
+		Content json.RawMessage
 		Calls   []struct {
 			ID    string
 			Extra struct {
@@ -55,11 +58,15 @@ func (s *Server) complete(r *http.Request) (any, *Fault) {
 		calls = append(calls, fields)
 		message["tool_calls"], message["content"], finish = calls, nil, "tool_calls"
 	}
+	if request.Audio.Format == "opus" {
+		message["content"], message["audio"] = nil, map[string]any{"id": "audio_1", "data": answer.Audio, "transcript": answer.Text}
+	}
 	if answer.CutShort {
 		finish = "length"
 	}
 	return map[string]any{
 		"id": "chatcmpl-1", "object": "chat.completion", "choices": []any{map[string]any{"index": 0, "message": message, "finish_reason": finish}},
+		"usage": map[string]any{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens},
 	}, answer.Fault
 }
 
@@ -72,8 +79,14 @@ func (request chatRequest) check() *Fault {
 			return badParameter("temperature", "Unsupported value: 'temperature' does not support this value with this model.")
 		}
 	}
+	if speaks := slices.Contains(request.Modalities, "audio") && request.Audio.Voice != ""; speaks != strings.HasPrefix(request.Model, "gpt-audio") {
+		return badParameter("model", "This model requires that either input content or output modality contain audio.")
+	}
 	open := map[string]bool{}
 	for i, message := range request.Messages {
+		if fault := checkFiles(message.Content); fault != nil {
+			return fault
+		}
 		if (message.Role == "tool") != (len(open) > 0) || message.Role == "tool" && !open[message.Answers] {
 			return badRequest("messages[%d]: each tool call must be followed by a tool message with its id", i)
 		}

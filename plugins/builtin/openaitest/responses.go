@@ -70,6 +70,7 @@ func (s *Server) respond(r *http.Request) (any, *Fault) {
 		})
 	}
 	response := map[string]any{"id": "resp_1", "object": "response", "status": "completed", "error": nil, "output": output}
+	response["usage"] = map[string]any{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
 	if answer.CutShort {
 		response["status"], response["incomplete_details"] = "incomplete", map[string]any{"reason": "max_output_tokens"}
 	}
@@ -119,6 +120,9 @@ func (request responsesRequest) checkInput() *Fault {
 		default:
 			if item.Role == "" || item.Content == nil {
 				return badRequest("A message needs a role and content.")
+			}
+			if fault := checkFiles(item.Content); fault != nil {
+				return fault
 			}
 		}
 	}

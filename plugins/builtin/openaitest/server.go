@@ -1,4 +1,4 @@
-// Package openaitest is a loopback stand-in for OpenAI's transcription, Chat Completions and Responses routes. It refuses
+// Package openaitest is a loopback stand-in for OpenAI's transcription, speech, Chat Completions and Responses routes. It refuses
 // what OpenAI's documentation and its users' reports say that it refuses. For a model named gemini-*, it acts as Gemini's
 // compatible server does.
 package openaitest
@@ -17,15 +17,19 @@ import (
 	"github.com/goccy/go-json"
 )
 
-// Key is the only API key that the server takes.
+// Key is how every API key that the server takes begins.
 const Key = "sk-test-0123456789abcdef"
 
 const largestRequest = 26214400
+
+// What each answer of a language model says that it used.
+const InputTokens, OutputTokens = 100, 20
 
 // Answer is how the server meets one request.
 type Answer struct {
 	Text  string
 	Calls []Call
+	Audio []byte // Ogg/Opus, for a request to speak
 	// CutShort ends the answer at the limit of tokens.
 	CutShort bool
 	// Fault, when set, is answered instead.
@@ -72,6 +76,7 @@ type Server struct {
 	mu       sync.Mutex
 	script   []Answer
 	requests [][]byte
+	keys     []string
 }
 
 // New starts a server. Its URL with /v1 is the base_url.
@@ -79,6 +84,7 @@ func New() *Server {
 	s := &Server{}
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/audio/transcriptions", s.route(s.transcribe))
+	mux.Handle("POST /v1/audio/speech", s.route(s.speak))
 	mux.Handle("POST /v1/chat/completions", s.route(s.complete))
 	mux.Handle("POST /v1/responses", s.route(s.respond))
 	s.Server = httptest.NewServer(mux)
@@ -99,8 +105,16 @@ func (s *Server) Requests() [][]byte {
 	return slices.Clone(s.requests)
 }
 
+// Keys returns the API key of each of those.
+func (s *Server) Keys() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.keys)
+}
+
 func (s *Server) next(r *http.Request, request []byte) Answer {
 	s.mu.Lock()
+	s.keys = append(s.keys, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	s.requests = append(s.requests, request)
 	answer := Answer{Fault: badRequest("the test's script has run out")}
 	if len(s.script) > 0 {
@@ -121,12 +135,17 @@ func (s *Server) route(handle func(*http.Request) (any, *Fault)) http.HandlerFun
 		var body any
 		var fault *Fault
 		switch {
-		case r.Header.Get("Authorization") != "Bearer "+Key:
+		case !strings.HasPrefix(r.Header.Get("Authorization"), "Bearer "+Key):
 			fault = &Fault{Status: http.StatusUnauthorized, Code: "invalid_api_key", Message: "Incorrect API key provided: " + r.Header.Get("Authorization")}
 		case r.ContentLength > largestRequest:
 			fault = &Fault{Status: http.StatusRequestEntityTooLarge, Type: "server_error", Message: "Maximum content size limit (26214400) exceeded"}
 		default:
 			body, fault = handle(r)
+		}
+		if audio, isAudio := body.([]byte); isAudio && fault == nil {
+			w.Header().Set("Content-Type", "audio/opus")
+			_, _ = w.Write(audio)
+			return
 		}
 		w.Header().Set("Content-Type", "application/json")
 		if fault != nil {

@@ -10,10 +10,10 @@ import (
 // A person may have taken a chat over on the phone during an outage. So the flows that have a handoff hold back their
 // new runs, the ends of their waits and their queued replies until what WhatsApp was holding has arrived.
 
-// MayBePending reports whether WhatsApp may still be holding a takeover that would end a run. Call it in a Tx.
+// MayBePending reports whether WhatsApp may still be holding a takeover or an interrupt that would end a run. Call it in a Tx.
 func (t *Takeovers) MayBePending(flow string, run store.Seq) bool {
 	questions := t.engine.Questions
-	return t.flows[flow] && questions.catchingUp() && (questions.offline() || run.Time().Before(questions.connectedAt))
+	return (t.flows[flow] || t.engine.interrupts.flows[flow]) && questions.catchingUp() && (questions.offline() || run.Time().Before(questions.connectedAt))
 }
 
 // extraWait is how much longer a run whose wait is over must wait. Older runs look again less often, since there may be many.
@@ -50,7 +50,7 @@ func (r *run) awaitBacklog() error {
 // idleFor holds the chat for a while. A crash in that time is not laid to the run.
 func (r *run) idleFor(d time.Duration) error {
 	r.idle = true
-	err := r.holdingChat(func() { _ = r.host.pause(d) })
+	err := r.holdingChat(func() { _ = r.host.pause(r.engine.life, d) })
 	r.idle = false
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 
+	"github.com/zapflow/zapflow/runtime/core/engine/record"
 	"github.com/zapflow/zapflow/runtime/core/engine/trace"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/timers"
@@ -64,6 +65,7 @@ func (r *run) wake() {
 	}
 	r.job.Wake = nil
 	e.Takeovers.unpark(r)
+	r.noteProgress(func(run *interruptible) { run.Parked = false })
 	if r.takenOver() {
 		woken = &wake{Stop: takenOverReason}
 	}
@@ -90,10 +92,14 @@ func (r *run) await(name string, start func() (park bool, err error)) (any, erro
 		if r.takenOver() {
 			return nil, r.stop(takenOverReason)
 		}
+		if r.interrupted() {
+			return nil, r.stop(interruptedReason)
+		}
 		park, err := start()
 		if park {
 			r.halt = errParked
 			r.engine.Takeovers.park(r)
+			r.noteProgress(func(run *interruptible) { run.Parked = r.inTools == 0 })
 		}
 		return nil, err
 	})
@@ -102,6 +108,19 @@ func (r *run) await(name string, start func() (park bool, err error)) (any, erro
 // wakeJob is the job that continues this run.
 func (r *run) wakeJob() *job {
 	return &job{Ref: r.job.Ref, Def: r.job.Def, Stored: true, Wake: &wake{}}
+}
+
+// endWait has a parked run stop, whether it waits for a timer or for someone's answer.
+func (e *Engine) endWait(tx *store.Tx, run record.Ref, asked party, why string) {
+	key, end := run.Key(e.Instance), &wake{Stop: why}
+	var waking task
+	if _, payload, waits := e.Timers.Pending(waitTimer, key); waits && tx.Decode(payload, &waking) {
+		e.Timers.Cancel(tx, waitTimer, key)
+		waking.Job.Wake = end
+		e.scheduler.push(tx, &waking)
+	} else {
+		e.Questions.withdraw(tx, asked, run, end)
+	}
 }
 
 func (e *Engine) waitEnded(tx *store.Tx, key string, payload []byte) {

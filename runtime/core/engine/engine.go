@@ -24,6 +24,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/inbox"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/timers"
+	"github.com/zapflow/zapflow/runtime/core/usage"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -34,7 +35,7 @@ type Outbox interface {
 	Waiting(chat chats.Key, limit int) []*sdk.Message
 	// Failure says why a message that was queued has failed, if it has.
 	Failure(messageID string) string
-	DropFromFlows(tx *store.Tx, chat chats.Key, chosen func(flow string, run store.Seq) bool)
+	DropFromFlows(tx *store.Tx, chat chats.Key, why string, chosen func(flow string, run store.Seq) bool) (messageIDs []string)
 	SetOptOut(tx *store.Tx, chat chats.Key, out bool)
 }
 
@@ -66,6 +67,7 @@ type Options struct {
 	Webhooks      Webhooks
 	Files         Files
 	Log           *slog.Logger
+	Usage         *usage.Meter
 	// Operations returns what steps get as Host.Instance.
 	Operations func() any
 	// Process is the same each time that one process opens the instance, so that a store which reopens is no crash.
@@ -85,7 +87,7 @@ type Options struct {
 
 // Setup is what can change while an engine runs.
 type Setup struct {
-	Config   *flows.Config
+	Config   *flows.Config // as For made it for the instance
 	Instance *flows.Instance
 	// Unreached is the endpoints that no webhook step can reach, which get their events from the implicit flow.
 	Unreached map[string]bool
@@ -106,6 +108,7 @@ type Engine struct {
 	scheduler   *scheduler
 	debouncer   debouncer
 	schedules   schedules
+	interrupts  interrupts
 	crashes     *crashes
 	loops       *guard.Loops
 	descendants guard.Descendants
@@ -127,6 +130,7 @@ func New(options Options) *Engine {
 	e.life, e.cancel = context.WithCancel(context.Background())
 	e.scheduler, e.Questions, e.Takeovers = newScheduler(e), newQuestions(e), newTakeovers(e)
 	e.debouncer, e.schedules = debouncer{e}, schedules{e}
+	e.interrupts = interrupts{engine: e, thinking: map[record.Ref]context.CancelFunc{}}
 	db.Update(func(tx *store.Tx) {
 		e.crashes = findCrash(tx, options.Process)
 		e.scheduler.recoverQueues(tx, e.crashes.found)
@@ -144,6 +148,7 @@ func (e *Engine) Configure(setup Setup) {
 		e.setup, e.loops.Limit = setup, setup.Instance.LoopGuardRate()
 		e.Traces.ForgetReasons()
 		e.Takeovers.configure()
+		e.interrupts.configure()
 		e.schedules.plan(tx)
 	})
 }
@@ -183,6 +188,7 @@ func (e *Engine) Settle(ctx context.Context) {
 func (e *Engine) Observe(tx *store.Tx, entry journal.Entry) {
 	e.Takeovers.observe(tx, entry)
 	e.Questions.observe(tx, entry)
+	e.interrupts.observe(tx, entry)
 	e.scheduler.pushEvent(tx, entry)
 }
 
@@ -192,6 +198,7 @@ func (e *Engine) Merge(tx *store.Tx, from, into chats.Key) {
 	e.loops.Merge(tx, from, into)
 	e.Takeovers.merge(tx, from, into)
 	e.Questions.merge(tx, from, into)
+	e.interrupts.merge(tx, from, into)
 	e.debouncer.merge(tx, from, into)
 	e.scheduler.merge(tx, from, into)
 }

@@ -20,7 +20,9 @@ func (e *Engine) Expire(before time.Time) {
 	})
 	loops.Expire()
 	_, waiting := e.Needs()
-	e.Takeovers.handoffs.Expire(longest, replyWithin, e.Traces.OldestUnfinished(store.SeqAt(waiting)))
+	oldestWork := e.Traces.OldestUnfinished(store.SeqAt(waiting))
+	e.Takeovers.handoffs.Expire(longest, replyWithin, oldestWork)
+	e.interrupts.expire(oldestWork, replyWithin)
 }
 
 // Forget implements chats.Keeper.
@@ -29,6 +31,7 @@ func (e *Engine) Forget(chat chats.Key) {
 	e.DB.Update(func(tx *store.Tx) {
 		e.State.Forget(tx, chat)
 		e.loops.Forget(tx, chat)
+		tx.DeleteRange(interruptsTable, store.Prefix(store.Key(string(chat))))
 		e.Takeovers.handoffs.Forget(tx, chat)
 	})
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -68,6 +69,9 @@ func (f effects) Send(outgoing sdk.Outgoing) (sdk.Sent, error) {
 	outgoing.Origin, outgoing.Flow, outgoing.Run, outgoing.Ancestry = sdk.OriginFlow, r.job.Flow, uint64(r.job.Seq), ancestry
 	r.affected = true
 	id, err := r.engine.Outbox.Enqueue(r.tx, outgoing, "")
+	if outgoing.Action == "" {
+		r.noteProgress(func(run *interruptible) { run.Reply = cmp.Or(run.Reply, id) })
+	}
 	return sdk.Sent{ID: id}, err
 }
 
@@ -92,7 +96,7 @@ func (f effects) Deliver(webhook sdk.Webhook) (queued int, err error) {
 		}
 		entries = []journal.Entry{{Seq: r.job.Seq, Event: &changed}}
 	}
-	for _, entry := range entries {
+	for _, entry := range r.undelivered(entries, webhook.To) {
 		entry.Chat = chat
 		queued += e.Webhooks.Enqueue(r.tx, entry, wanted)
 	}

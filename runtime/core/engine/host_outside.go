@@ -30,6 +30,14 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 		if err := r.checkCrashes(); err != nil {
 			return nil, err
 		}
+		if r.interrupted() {
+			return nil, r.stop(interruptedReason)
+		}
+		ctx, done := r.engine.life, func() {}
+		if def := r.config.Builtin(step.Name); def != nil && def.Thinks {
+			ctx, done = r.think()
+		}
+		defer done()
 		r.unlockGlobal()
 		r.detach(false)
 		defer r.announceWait()()
@@ -38,13 +46,13 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 		result, err := r.outside(r.tx.Barrier(), func() (any, error) {
 			for {
 				made++
-				result, err := c.attempt(timeout, do)
+				result, err := attempt(ctx, timeout, do)
 				temporary, retryable := errors.AsType[*sdk.TemporaryError](err)
 				if !retryable || made >= attempts {
 					return result, err
 				}
 				wait := backoff.Policy{First: delay, Longest: longestDelay}.Wait(made)
-				if stopped := c.pause(min(max(wait, temporary.After), longestDelay)); stopped != nil {
+				if stopped := c.pause(ctx, min(max(wait, temporary.After), longestDelay)); stopped != nil {
 					return result, err
 				}
 			}
@@ -53,12 +61,15 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 		if made > 1 {
 			step.Attempts = made
 		}
+		if err != nil && r.halt == nil && ctx.Err() != nil {
+			return nil, r.stop(interruptedReason)
+		}
 		return result, err
 	})
 }
 
-func (c control) attempt(timeout time.Duration, do func(context.Context) (any, error)) (any, error) {
-	ctx, cancel := context.WithTimeout(c.run.engine.life, timeout)
+func attempt(ctx context.Context, timeout time.Duration, do func(context.Context) (any, error)) (any, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result, err := do(ctx)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -67,8 +78,8 @@ func (c control) attempt(timeout time.Duration, do func(context.Context) (any, e
 	return result, err
 }
 
-// pause waits on the instance's clock, as an idle goroutine. It fails when the engine stops.
-func (c control) pause(d time.Duration) error {
+// pause waits on the instance's clock, as an idle goroutine. It fails when the context ends.
+func (c control) pause(ctx context.Context, d time.Duration) error {
 	e, awake := c.run.engine, make(chan struct{})
 	rise := sync.OnceFunc(func() {
 		e.scheduler.busy.add(1)
@@ -76,9 +87,9 @@ func (c control) pause(d time.Duration) error {
 	})
 	defer e.DB.Clock.At(c.run.now().Add(d), rise)()
 	e.scheduler.busy.add(-1)
-	defer context.AfterFunc(e.life, rise)()
+	defer context.AfterFunc(ctx, rise)()
 	<-awake
-	return e.life.Err()
+	return ctx.Err()
 }
 
 func (c control) Compute(do func(context.Context, sdk.Guest) (any, error)) (any, error) {

@@ -5,7 +5,9 @@ import (
 	"io"
 	"time"
 
+	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/runtime/core/engine/record"
+	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -38,12 +40,28 @@ func (s surroundings) Now() time.Time           { return s.run.now() }
 func (s surroundings) Instance() any { return s.run.engine.Operations() }
 
 // OpenAI is not part of the flow, so a run gets the current settings.
-func (s surroundings) OpenAI() sdk.OpenAI {
-	settings := s.run.engine.setup.Config.OpenAI
-	return sdk.OpenAI{
-		APIKey: settings.APIKey, BaseURL: settings.BaseURL, API: settings.API, Model: settings.Model,
-		TranscribeModel: settings.TranscribeModel, CentsPerMinute: settings.CentsPerMinute,
-	}
+func (s surroundings) OpenAI() sdk.OpenAI { return s.run.engine.setup.Config.Models }
+
+// MCPServer is no part of the flow either.
+func (s surroundings) MCPServer(name string) (sdk.MCPServer, error) {
+	config := s.run.engine.setup.Config
+	return config.MCPServer(name, &flows.Scope{Tenant: config.Tenant, Now: s.run.now(), Settings: func() map[string]any { return config.Vars }})
+}
+
+func (s surroundings) Place() (timezone, locale string) {
+	setup := s.run.engine.setup
+	return setup.Instance.Timezone, setup.Config.Tenant.Locale
+}
+
+func (s surroundings) CheckTokens() (err error) {
+	e := s.run.engine
+	e.DB.Update(func(tx *store.Tx) { err = e.Usage.CheckTokens(tx) })
+	return err
+}
+
+func (s surroundings) Spend(model string, used sdk.Usage) {
+	e := s.run.engine
+	e.DB.Update(func(tx *store.Tx) { e.Usage.Add(tx, s.run.job.Flow, model, used) })
 }
 
 func (s surroundings) CachedPhoto(id string) (string, bool) {

@@ -62,7 +62,7 @@ func (r *run) conclude(current *record.Entry, result any, err error) (any, error
 	}
 	r.budget.unsaved += int64(trace.Size(result))
 	if seen := current.Seen; seen != nil {
-		r.budget.unsaved += int64(trace.Size(map[string]any(seen.State)) + trace.Size(map[string]any(seen.Global)))
+		r.budget.unsaved += int64(trace.Size(map[string]any(seen.State)) + trace.Size(map[string]any(seen.Global)) + trace.Size(map[string]any(seen.Vars)))
 	}
 	r.record.Changed(current)
 	r.view.publish(current)

@@ -38,6 +38,8 @@ func (p reply) allowed(answer, message bool) (skipped string, err error) {
 	switch {
 	case r.takenOver():
 		return "", r.stop(takenOverReason)
+	case r.interrupted():
+		return "", r.stop(interruptedReason)
 	case r.withTeam():
 		return withTeamReason, nil
 	case !answer:

@@ -131,7 +131,7 @@ func (r *rig) start() {
 }
 
 func (r *rig) configure() {
-	r.Configure(engine.Setup{Config: r.config, Instance: r.config.Instances["shop"]})
+	r.Configure(engine.Setup{Config: r.config.For(r.config.Instances["shop"], true), Instance: r.config.Instances["shop"]})
 }
 
 func (r *rig) reload(yaml string) {
@@ -257,7 +257,7 @@ func (sends) SetOptOut(*store.Tx, chats.Key, bool)  {}
 
 func (s sends) Failure(id string) string { return string(s.db.Get("test.failed", id)) }
 
-func (s sends) DropFromFlows(tx *store.Tx, chat chats.Key, chosen func(string, store.Seq) bool) {
+func (s sends) DropFromFlows(tx *store.Tx, chat chats.Key, _ string, chosen func(string, store.Seq) bool) (ids []string) {
 	for row := range tx.Rows("test.unsent", store.Range{}) {
 		var queued sdk.Outgoing
 		if tx.Decode(row.Value, &queued) && s.chats.Find(queued.To) == chat && chosen(queued.Flow, store.Seq(queued.Run)) {
@@ -265,8 +265,10 @@ func (s sends) DropFromFlows(tx *store.Tx, chat chats.Key, chosen func(string, s
 			tx.Delete("test.unsent", row.Key)
 			tx.Delete("test.sends", seq.Key())
 			tx.Put("test.failed", row.Key, []byte("cancelled"))
+			ids = append(ids, row.Key)
 		}
 	}
+	return ids
 }
 
 type webhooks struct{}

@@ -42,6 +42,7 @@ type run struct {
 	step       *flows.Step // the innermost step of the flow that is running
 	halt       error
 	stoppedBy  string
+	inTools    int    // how many tools of a model it is inside
 	fatal      bool   // it has passed a limit
 	traced     string // the status in its stored trace
 	affected   bool   // there are effects that the stored record does not show
@@ -222,6 +223,7 @@ func (r *run) runFlow() error {
 		for _, collected := range j.Earlier {
 			r.engine.Traces.Link(r.tx, collected, r.key())
 		}
+		r.inherit()
 	}
 	if r.halt != nil {
 		return r.halt

@@ -27,16 +27,20 @@ func (s schedules) plan(tx *store.Tx) {
 			continue
 		}
 		_, payload, _ := e.Timers.Pending(scheduleTimer, flow.Name)
-		if text, _ := store.CutKey(string(payload)); text != flow.Schedule.Text {
+		if text, _ := store.CutKey(string(payload)); text != s.times(flow).Text() {
 			s.planTick(tx, flow)
 		}
 	}
 }
 
+func (s schedules) times(flow *flows.Flow) *flows.Schedule {
+	return flow.Schedule.In(s.engine.setup.Config.Tenant.Zone)
+}
+
 func (s schedules) planTick(tx *store.Tx, flow *flows.Flow) {
-	e := s.engine
-	if tick := flow.Schedule.Next(tx.Clock.Now()); !tick.IsZero() {
-		e.Timers.Set(tx, scheduleTimer, flow.Name, tick, []byte(store.Key(flow.Schedule.Text)+store.SeqAt(tick).Key()))
+	e, times := s.engine, s.times(flow)
+	if tick := times.Next(tx.Clock.Now()); !tick.IsZero() {
+		e.Timers.Set(tx, scheduleTimer, flow.Name, tick, []byte(store.Key(times.Text())+store.SeqAt(tick).Key()))
 	}
 }
 
@@ -49,7 +53,7 @@ func (s schedules) fired(tx *store.Tx, name string, payload []byte) {
 	s.planTick(tx, flow)
 	now, tick := tx.Clock.Now(), store.SeqOf(string(payload)).Time()
 	if now.Sub(tick) >= lateTick {
-		tick = flow.Schedule.Next(now.Add(-lateTick))
+		tick = s.times(flow).Next(now.Add(-lateTick))
 		if tick.IsZero() || tick.After(now) {
 			e.Log.Warn("a schedule was missed by over an hour, and waits for its next tick", "flow", name)
 			return

@@ -96,7 +96,7 @@ func (t *Takeovers) pause(tx *store.Tx, chat chats.Key, d time.Duration, by *run
 // clear drops the replies and ends the waits that a handoff forbids. A run that is under way ends at its next reply or wait.
 func (t *Takeovers) clear(tx *store.Tx, chat chats.Key, h guard.Handoff, spared record.Ref) {
 	e := t.engine
-	e.Outbox.DropFromFlows(tx, chat, func(flow string, run store.Seq) bool {
+	e.Outbox.DropFromFlows(tx, chat, "a person took over the chat", func(flow string, run store.Seq) bool {
 		return spared != record.Ref{Seq: run, Flow: flow} && (t.flows[flow] || h.Team.Has && t.answers(flow, run, chat))
 	})
 	for row := range tx.Rows(parkedTable, store.Prefix(store.Key(string(chat)))) {
@@ -105,15 +105,7 @@ func (t *Takeovers) clear(tx *store.Tx, chat chats.Key, h guard.Handoff, spared 
 			continue
 		}
 		tx.Delete(parkedTable, row.Key)
-		key, end := parked.Key(e.Instance), &wake{Stop: takenOverReason}
-		var waking task
-		if _, payload, waits := e.Timers.Pending(waitTimer, key); waits && tx.Decode(payload, &waking) {
-			e.Timers.Cancel(tx, waitTimer, key)
-			waking.Job.Wake = end
-			e.scheduler.push(tx, &waking)
-		} else {
-			e.Questions.withdraw(tx, parked.Asks, parked.Ref, end)
-		}
+		e.endWait(tx, parked.Ref, parked.Asks, takenOverReason)
 	}
 	// Askers from format 1 have no row there.
 	for _, c := range e.Questions.line(party{Chat: chat}).claims {

@@ -24,7 +24,14 @@ func (v *view) own() journal.Entry { return v.originals[len(v.originals)-1] }
 
 func (v *view) build(r *run) {
 	v.handled = r.record.Handled
-	v.scope = flows.Scope{Event: v.own().Event, Now: r.record.Started, Self: r.engine.Self, Phones: r.engine.Phones}
+	v.scope = flows.Scope{Event: v.own().Event, Now: r.record.Started, Self: r.engine.Self, Phones: r.engine.Phones, Tenant: r.engine.setup.Config.Tenant}
+	v.scope.Settings = func() map[string]any {
+		values := r.vars()
+		if v.watching != nil {
+			v.snapshot().Vars = values
+		}
+		return values
+	}
 	v.scope.State = func() map[string]any {
 		values := r.engine.State.Cached(r.lane().chat)
 		if v.watching != nil {
@@ -48,6 +55,15 @@ func (v *view) build(r *run) {
 	if v.handled || len(v.originals) > 1 {
 		v.showMessages(v.scope.Messages)
 	}
+}
+
+// vars is the instance's as they are now, over the defaults of the file that the run began with.
+func (r *run) vars() map[string]any {
+	setup := r.engine.setup
+	if r.config == nil || r.config.Hash == setup.Config.Hash {
+		return setup.Config.Vars
+	}
+	return r.config.VarsWith(setup.Instance.Vars)
 }
 
 func (v *view) snapshot() *record.Snapshot {
@@ -91,6 +107,7 @@ func (v *view) arguments(step *flows.Step, current *record.Entry, again bool) (s
 		seen, scope := cmp.Or(current.Seen, &record.Snapshot{}), v.scope
 		scope.State = func() map[string]any { return seen.State }
 		scope.Global = func() map[string]any { return seen.Global }
+		scope.Settings = func() map[string]any { return seen.Vars }
 		return step.Args(&scope)
 	}
 	v.watching = current

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/zapflow/zapflow/runtime/base/links"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
@@ -19,6 +20,9 @@ var errMoved = errors.New("the job has moved")
 
 // errHeldBack ends an attempt at a job that may not leave yet.
 var errHeldBack = errors.New("the job is held back")
+
+// errPausing ends an attempt at a job whose pause is not over.
+var errPausing = errors.New("the job pauses")
 
 // errAwaitingReceipt ends an attempt at a job that may have left and cannot safely be sent again.
 var errAwaitingReceipt = errors.New("the job waits for a receipt")
@@ -44,6 +48,9 @@ func (b *Box) try(ctx context.Context, a *attempt) (err error) {
 	}
 	if held {
 		return errHeldBack
+	}
+	if j.Pause > 0 && !b.options.NoPauses && (j.PauseEnds.IsZero() || b.pauseLeft(j) > 0) {
+		return errPausing
 	}
 	if a.wasTried && !b.mayResend(j) {
 		return errAwaitingReceipt
@@ -92,6 +99,14 @@ func (b *Box) send(ctx context.Context, a *attempt, j *job, parcel *provider.Par
 		return errAwaitingReceipt
 	}
 	return err
+}
+
+// pauseLeft is none when the clock has been set back since the pause began.
+func (b *Box) pauseLeft(j *job) time.Duration {
+	if left := j.PauseEnds.Sub(b.db.Clock.Now()); left <= j.Pause {
+		return left
+	}
+	return 0
 }
 
 // mayResend reports whether sending a job twice does no harm. Doing an action twice never does.

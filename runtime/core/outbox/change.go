@@ -105,13 +105,18 @@ func (b *Box) CancelBatch(label string) (count int) {
 	return count
 }
 
-// DropFromFlows cancels what the chosen runs have queued for a chat, just after this Tx.
-func (b *Box) DropFromFlows(tx *store.Tx, chat chats.Key, chosen func(flow string, run store.Seq) bool) {
+// DropFromFlows cancels what the chosen runs have queued for a chat, just after this Tx, and returns the messages
+// that will therefore not leave.
+func (b *Box) DropFromFlows(tx *store.Tx, chat chats.Key, why string, chosen func(flow string, run store.Seq) bool) (ids []string) {
 	for j := range b.jobsOf(chat) {
 		if j.Flow != "" && chosen(j.Flow, store.Seq(j.Run)) {
-			b.drop(tx, j, provider.Fail(provider.Cancelled, "a person took over the chat before the message left"))
+			b.drop(tx, j, provider.Fail(provider.Cancelled, "%s before the message left", why))
+			if j.Action == "" && !j.Tried {
+				ids = append(ids, j.ID)
+			}
 		}
 	}
+	return ids
 }
 
 // drop has a job fail in a Tx of its own, so that callers need not expect events and outcomes from within their call.

@@ -159,6 +159,13 @@ func (b *Box) conclude(tx *store.Tx, a *attempt, j *job, err error) time.Duratio
 	if errors.Is(err, errAwaitingReceipt) {
 		return b.awaitReceipt(tx, j)
 	}
+	if errors.Is(err, errPausing) {
+		if j.PauseEnds.IsZero() {
+			j.PauseEnds = tx.Clock.Now().Add(j.Pause)
+			b.putJob(tx, j)
+		}
+		return b.pauseLeft(j)
+	}
 	if errors.Is(err, errHeldBack) {
 		return time.Second
 	}

@@ -27,6 +27,7 @@ type job struct {
 	Recall   bool              `json:"recall,omitempty"`   // delete it for everyone once it is sent
 	// ConfirmBy is how long a receipt may take to show that it left, when it cannot safely be sent again.
 	ConfirmBy time.Time         `json:"confirm_by,omitzero"`
+	PauseEnds time.Time         `json:"pause_ends,omitzero"`    // once it has come first in its chat
 	Media     *sdk.Media        `json:"media,omitempty"`        // what inspecting its file found
 	Preview   *provider.Preview `json:"link_preview,omitempty"` // once its link was visited
 	Menu      *sdk.Menu         `json:"menu,omitempty"`         // the content's, which its JSON leaves out

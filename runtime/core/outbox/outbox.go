@@ -58,7 +58,9 @@ type Options struct {
 	Log       *slog.Logger
 	// NoFetch takes files by URL or id on trust and visits no link, for an instance that has no network.
 	NoFetch bool
-	Pace    []Rate // none is no limit
+	// NoPauses sends the bubbles of an answer at once, for a test whose script has no time between its lines.
+	NoPauses bool
+	Pace     []Rate // none is no limit
 }
 
 // Box is the send queue of one instance.
@@ -95,6 +97,7 @@ type Box struct {
 	onUnannounced []func(tx *store.Tx, chat chats.Key, event *sdk.Event)
 	holdBack      func(flow string, run store.Seq) bool
 	clockAhead    time.Duration // of WhatsApp's, as its last answer showed
+	onSent        func(tx *store.Tx, flow string)
 }
 
 // New returns the queue of an instance, with the work that it had before. It sends nothing before Start,
@@ -102,7 +105,7 @@ type Box struct {
 func New(options Options) *Box {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	b := &Box{
-		options: options, db: options.DB, stopAlarm: func() {}, lookups: rate.NewLimiter(rate.Inf, lookupBurst),
+		options: options, db: options.DB, stopAlarm: func() {}, onSent: func(*store.Tx, string) {}, lookups: rate.NewLimiter(rate.Inf, lookupBurst),
 		lanes: map[chats.Key]*lane{}, attempts: map[store.Seq]*attempt{},
 	}
 	b.ctx, b.stop = context.WithCancel(context.Background())
@@ -155,6 +158,9 @@ func (b *Box) Sending(*store.Tx) bool { return len(b.attempts) > 0 }
 func (b *Box) OnOutcome(react func(tx *store.Tx, messageID string, err error)) {
 	b.onOutcome = append(b.onOutcome, react)
 }
+
+// OnSent has react told of each message that was sent, with the flow that queued it, if one did. Call OnSent before Start.
+func (b *Box) OnSent(react func(tx *store.Tx, flow string)) { b.onSent = react }
 
 // OnDeparture has react told when a message begins to leave, with that time on WhatsApp's clock, or a little earlier.
 // It is told again if that attempt turns out to have sent nothing. Call OnDeparture before Start.

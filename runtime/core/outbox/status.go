@@ -144,6 +144,7 @@ func (b *Box) raiseOutcome(tx *store.Tx, j *job, failure *provider.Failure) {
 		event = sentEvent(j, b.options.Chats.Describe(j.Chat))
 	}
 	event.Message.UID = m.UID
+	b.onSent(tx, j.Flow)
 	b.options.Journal.Append(tx, event, "")
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/runtime/service"
 	"github.com/zapflow/zapflow/runtime/service/registry"
-	"github.com/zapflow/zapflow/sdk"
 )
 
 type newInstance struct {
@@ -22,28 +21,22 @@ type newInstance struct {
 	flows.Instance
 }
 
-type instanceChange struct {
-	operations.Named
-	Body struct {
-		Cloud map[string]any `json:"cloud" nullable:"true" doc:"Keys as in POST /v1/instances. Those left out stay as they are. null makes it a linked number again."`
-	}
-}
-
 func (a *API) instanceRoutes() {
 	handle(a, operations.Spec{ID: "list-instances", Route: "GET /v1/instances", Summary: "List instances.", Needs: operations.CanRead, Inbox: true},
 		onEveryNode(listInstances, takeInstancesOf))
 	handle(a, operations.Spec{ID: "get-instance", Route: "GET /v1/instances/{name}", Summary: "Get an instance.", Needs: operations.CanRead},
-		func(_ context.Context, c *caller, in *operations.Named) (operations.Summary, error) {
+		func(_ context.Context, c *caller, in *operations.Named) (instanceDetail, error) {
 			if _, err := c.Instance(in.Name); err != nil && !errors.Is(err, service.ErrUnavailable) { // which its status says
-				return operations.Summary{}, err
+				return instanceDetail{}, err
 			}
-			return c.Describe(in.Name)
+			return c.withSettings(c.Describe(in.Name))
 		})
 	handle(a, operations.Spec{ID: "create-instance", Route: "POST /v1/instances", Summary: "Make an instance.", Needs: operations.OnlyAdmin, Status: http.StatusCreated},
 		createInstance)
 	handle(a, operations.Spec{
 		ID: "change-instance", Route: "PATCH /v1/instances/{name}", Needs: operations.OnlyAdmin,
-		Summary: "Move an instance to the Cloud API or back, or change its keys there, such as the token.",
+		Summary: "Change any setting of an instance that the API made, such as its vars, its secrets or its place on the Cloud API.",
+		Example: `{"timezone": "America/Sao_Paulo"}`,
 	}, changeInstance)
 	handleRaw(a, operations.Spec{
 		ID: "delete-instance", Route: "DELETE /v1/instances/{name}", Needs: operations.OnlyAdmin,
@@ -108,12 +101,12 @@ func (c *caller) describeInstance(declared *registry.Instance) operations.Summar
 	return shown
 }
 
-func createInstance(_ context.Context, c *caller, in *struct{ Body newInstance }) (shown operations.Summary, err error) {
+func createInstance(_ context.Context, c *caller, in *struct{ Body newInstance }) (shown instanceDetail, err error) {
 	if err := flows.CheckName(in.Body.Name); err != nil {
 		return shown, operations.Invalid("name", err.Error())
 	}
-	if err := in.Body.Normalize(); err != nil {
-		return shown, invalidSettings(err)
+	if err := c.checkSettings(&in.Body.Instance, slices.Sorted(maps.Keys(in.Body.Vars))); err != nil {
+		return shown, err
 	}
 	if err := c.service.Registry.AddInstance(in.Body.Name, in.Body.Instance); err != nil {
 		return shown, err
@@ -121,41 +114,7 @@ func createInstance(_ context.Context, c *caller, in *struct{ Body newInstance }
 	return c.describeChanged(in.Body.Name)
 }
 
-func changeInstance(_ context.Context, c *caller, in *instanceChange) (shown operations.Summary, err error) {
-	declared, err := c.declared(in.Name)
-	if err != nil {
-		return shown, err
-	}
-	settings := declared.Settings
-	if slices.Equal(settings.Pace, settings.UsualPace()) {
-		settings.Pace = nil // for the default of the provider that it will have
-	}
-	settings.Cloud, err = changedCloud(settings.Cloud, in.Body.Cloud)
-	if err != nil {
-		return shown, operations.Invalid("cloud", err.Error())
-	}
-	if err := settings.Normalize(); err != nil {
-		return shown, invalidSettings(err)
-	}
-	if err := c.service.Registry.ChangeInstance(declared.Name, settings); err != nil {
-		return shown, err
-	}
-	return c.describeChanged(declared.Name)
-}
-
-// changedCloud lays keys over the present settings. Nil removes them.
-func changedCloud(present *flows.Cloud, changes map[string]any) (changed *flows.Cloud, err error) {
-	if changes != nil {
-		keys := sdk.ObjectOf(cmp.Or(present, new(flows.Cloud)))
-		maps.Copy(keys, changes)
-		changed = new(flows.Cloud)
-		keys, err = (&sdk.Spec{Args: sdk.FieldsOf[flows.Cloud]()}).Bind(keys)
-		err = cmp.Or(err, keys.Decode(changed))
-	}
-	return changed, err
-}
-
-func (c *caller) describeChanged(name string) (operations.Summary, error) {
+func (c *caller) describeChanged(name string) (instanceDetail, error) {
 	c.snapshot = c.service.Registry.Snapshot()
 	shown, err := c.Describe(name)
 	if c.service.Members != nil && shown.Node == "" { // its node has yet to hear of it
@@ -164,5 +123,5 @@ func (c *caller) describeChanged(name string) (operations.Summary, error) {
 			shown.Status = provider.StatusConnecting
 		}
 	}
-	return shown, err
+	return c.withSettings(shown, err)
 }

@@ -22,7 +22,9 @@ import (
 // transcript in message.text, tools. Each has the keys that its mock can have.
 var networkSteps = map[string][]string{
 	"http":       {"status", "headers", "body"},
-	"llm":        {"text", "json", "tools"},
+	"llm":        {"text", "json", "tools", "usage"},
+	"speak":      {"duration_seconds"},
+	"mcp":        {"text", "json"},
 	"transcribe": {"text", "language", "duration_seconds", "cost_cents"},
 }
 
@@ -94,8 +96,26 @@ func (h mockedHost) OpenAI() sdk.OpenAI {
 	return settings
 }
 
+// calledTools stands for the list of an MCP server: every tool that the test's model calls.
+func (w *world) calledTools() (tools []any) {
+	names := map[string]any{}
+	for _, results := range w.test.Mocks {
+		for _, result := range results {
+			fields, _ := result.(map[string]any)
+			maps.Copy(names, sdk.Object(fields).Object("tools"))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		tools = append(tools, map[string]any{"name": name})
+	}
+	return tools
+}
+
 func (h mockedHost) Network(name string, timeout time.Duration, request func(context.Context) (any, error)) (any, error) {
 	return h.Host.Network(name, timeout, func(ctx context.Context) (any, error) {
+		if name == sdk.ListTools {
+			return map[string]any{"tools": h.world.calledTools()}, nil
+		}
 		mock, err := h.world.nextMock(h.key)
 		if err != nil {
 			return nil, err
@@ -112,6 +132,12 @@ func (h mockedHost) Network(name string, timeout time.Duration, request func(con
 		}
 		if !isObject {
 			fields = map[string]any{"text": mock}
+		}
+		switch h.step {
+		case "speak":
+			return map[string]any{"media": map[string]any{"type": "voice", "id": "spoken"}, "duration_seconds": fields["duration_seconds"]}, nil
+		case "mcp":
+			return map[string]any{"text": cmp.Or(sdk.Text(fields["text"]), sdk.Text(fields["json"])), "json": fields["json"]}, nil
 		}
 		return spokenResult(fields), nil
 	})

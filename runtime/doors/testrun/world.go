@@ -92,7 +92,7 @@ func (w *world) open(backend store.Backend, declared *registry.Instance) (err er
 		return err
 	}
 	shared := &instance.Shared{
-		Backend: backend, Blobs: media.NewDisk(w.files), Webhooks: w, Log: slog.New(logLines{w}), Clock: w.clock, NoFetch: true,
+		Backend: backend, Blobs: media.NewDisk(w.files), Webhooks: w, Log: slog.New(logLines{w}), Clock: w.clock, NoFetch: true, NoPauses: true,
 		OnEvent: w.noteEvent, OnAction: w.noteAction, OnRun: func(_, _, _ string) {},
 		Inspect: func(parts *operations.Parts) { w.parts = parts },
 		Provider: func(db *store.DB, reports provider.Inbound) provider.Provider {

@@ -15,6 +15,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/media"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
+	"github.com/zapflow/zapflow/runtime/core/usage"
 	"github.com/zapflow/zapflow/runtime/service/registry"
 )
 
@@ -26,13 +27,14 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 	db, shared := in.parts.DB, in.shared
 	in.parts.Phones = phones.Reader{Home: in.home, Exists: in.parts.Chats.Exists}
 	in.parts.Journal = journal.New(db, declared.Name, in.parts.Chats)
+	in.parts.Usage = usage.New(db, in.parts.Journal)
 	in.parts.Media = media.New(media.Options{
 		DB: db, Blobs: shared.Blobs, Prefix: declared.Partition, Journal: in.parts.Journal, Timers: in.timers, Log: log,
 	})
 	in.parts.Directory = directory.New(directory.Options{DB: db, Timers: in.timers, Chats: in.parts.Chats, Journal: in.parts.Journal, Media: in.parts.Media, Log: log})
 	in.parts.Outbox = outbox.New(outbox.Options{
 		DB: db, Timers: in.timers, Chats: in.parts.Chats, Journal: in.parts.Journal, Media: in.parts.Media, Directory: in.parts.Directory, Log: log,
-		Egress: shared.Egress, Phones: in.parts.Phones, NoFetch: shared.NoFetch,
+		Egress: shared.Egress, Phones: in.parts.Phones, NoFetch: shared.NoFetch, NoPauses: shared.NoPauses,
 	})
 	in.parts.Conversations = conversations.New(conversations.Options{DB: db, Chats: in.parts.Chats, Journal: in.parts.Journal, Own: in.parts.Outbox.Message})
 	in.inbound = inbound.New(inbound.Options{
@@ -54,6 +56,7 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 		CatchUp:       in.parts.Provider.Capabilities().CatchUp,
 		Offline:       func() bool { return in.State().HoldingMessages },
 		OnFinish:      func(flow, status string) { shared.OnRun(declared.Name, flow, status) },
+		Usage:         in.parts.Usage,
 	})
 	in.connect()
 }

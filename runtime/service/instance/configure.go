@@ -22,6 +22,7 @@ func (in *Instance) Configure(declared *registry.Instance, snapshot *registry.Sn
 		}
 	}
 	in.parts.Deliveries.SetEndpoints(queues)
+	in.parts.Usage.Configure(declared.Config.Tenant.Zone, declared.Config.Models.DailyTokens)
 	in.parts.Engine.Configure(engineSetup(declared, snapshot))
 
 	var pace []outbox.Rate
@@ -41,7 +42,7 @@ func engineSetup(declared *registry.Instance, snapshot *registry.Snapshot) engin
 		}
 		return snapshot.Config.Reaches(endpoint.Name, instances)
 	})
-	setup := engine.Setup{Config: snapshot.Config, Instance: &declared.Settings, Unreached: map[string]bool{}}
+	setup := engine.Setup{Config: declared.Config, Instance: &declared.Settings, Unreached: map[string]bool{}}
 	for _, endpoint := range unreached {
 		setup.Unreached[endpoint.Name] = true
 	}

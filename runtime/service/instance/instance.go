@@ -47,8 +47,8 @@ type Shared struct {
 	Provider func(db *store.DB, inbound provider.Inbound) provider.Provider
 	// Clock is the machine's when nil.
 	Clock clock.Clock
-	// NoFetch is the send queue's option of that name.
-	NoFetch bool
+	// NoFetch and NoPauses are the send queue's options of those names.
+	NoFetch, NoPauses bool
 
 	// Writable says why nothing new may be taken on, or returns nil.
 	Writable   func() error

@@ -1,14 +1,18 @@
 package instance
 
 import (
+	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
+	"github.com/zapflow/zapflow/runtime/core/usage"
 	"github.com/zapflow/zapflow/runtime/operations"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/runtime/store"
+	"github.com/zapflow/zapflow/sdk"
 )
 
 func (in *Instance) offerOperations() {
 	in.parts.Name, in.parts.State, in.parts.Writable, in.parts.OnAction = in.Name(), in.State, in.shared.Writable, in.shared.OnAction
+	in.parts.Config = func() *flows.Config { return in.Declared().Config }
 	in.parts.Latest = func() store.Seq { return store.Seq(in.latest.Load()) }
 	in.operations = operations.On(&in.parts)
 	if in.shared.Inspect != nil {
@@ -39,3 +43,6 @@ type Stats struct {
 func (in *Instance) Stats() Stats {
 	return Stats{in.State(), in.parts.Outbox.Stats(), in.parts.Engine.Backlog()}
 }
+
+// Usage is all that the instance has ever used.
+func (in *Instance) Usage() map[usage.Item]sdk.Usage { return in.parts.Usage.Totals() }

@@ -16,11 +16,13 @@ func (in *Instance) connect() {
 	in.parts.Journal.Subscribe(in.parts.Inbox.Observe)         // counts what is unread
 	in.parts.Journal.Subscribe(in.parts.Engine.Observe)        // applies a takeover, and queues the event for the flows
 	in.parts.Journal.Subscribe(in.publish)                     // shows it to streams and metrics
+	in.parts.Journal.Subscribe(in.parts.Usage.Observe)         // counts the messages that came in
 
 	in.parts.Outbox.HoldBack(in.parts.Engine.Takeovers.MayBePending)
 	in.parts.Outbox.OnUnannounced(in.parts.Conversations.Unannounced)
 	in.parts.Outbox.OnDeparture(in.parts.Engine.Questions.Departed)
 	in.parts.Outbox.OnOutcome(in.parts.Engine.Questions.Outcome)
+	in.parts.Outbox.OnSent(in.parts.Usage.Sent)
 
 	for _, part := range in.keepers() {
 		in.parts.Chats.OnMerge(part.Merge)

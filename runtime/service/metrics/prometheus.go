@@ -45,6 +45,10 @@ var (
 	sendsQueued = gauge("sends_queued", "Messages that wait to be sent.", "number")
 	sendsPaused = gauge("sends_paused", "1 while a ban has paused sending.", "number")
 
+	tokens       = counter("tokens_total", "Tokens that models read (input) and wrote (output). It counts on through restarts.", "number", "flow", "model", "direction")
+	audioSeconds = counter("audio_seconds_total", "Audio that was transcribed or spoken. It counts on through restarts.", "number", "flow", "model")
+	messages     = counter("messages_total", "Messages that were received or sent. It counts on through restarts.", "number", "flow", "direction")
+
 	attempts = counter("webhook_attempts_total", "Webhook requests, by outcome.", "number", "endpoint", "outcome")
 	pending  = gauge("webhooks_pending", "Deliveries that are queued.", "number", "endpoint")
 	dead     = gauge("webhooks_dead", "Deliveries that were given up.", "number", "endpoint")
@@ -116,6 +120,17 @@ func (c collector) collectInstance(s sink, in *instance.Instance) {
 		s.count(pending, stats.Pending, name, endpoint)
 		s.count(dead, stats.Dead, name, endpoint)
 		s.flag(down, stats.Down || stats.Paused, name, endpoint)
+	}
+
+	for item, used := range in.Usage() {
+		if item.Model == "" {
+			s.count(messages, used.MessagesReceived, name, item.Flow, "received")
+			s.count(messages, used.MessagesSent, name, item.Flow, "sent")
+			continue
+		}
+		s.count(tokens, used.InputTokens, name, item.Flow, item.Model, "input")
+		s.count(tokens, used.OutputTokens, name, item.Flow, item.Model, "output")
+		s <- prometheus.MustNewConstMetric(audioSeconds.Desc, audioSeconds.kind, used.AudioSeconds, name, item.Flow, item.Model)
 	}
 
 	t := c.meter.lockOf(in)

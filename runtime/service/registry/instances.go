@@ -23,6 +23,7 @@ type Instance struct {
 	Partition     string         `json:"partition"`
 	Settings      flows.Instance `json:"settings"`
 	InFile        bool           `json:"-"`
+	Config        *flows.Config  `json:"-"` // the file, with the instance's settings laid over it
 	Deleted       bool           `json:"deleted,omitempty"`
 	LastEndpoints []*Endpoint    `json:"last_endpoints,omitempty"` // of a deleted one
 }
@@ -43,6 +44,7 @@ func (r *Registry) loadInstances(s *Snapshot) error {
 		return err
 	}
 	for partition, instance := range deleted {
+		instance.Config = s.Config.For(&instance.Settings, false)
 		s.Deleted, s.Partitions = append(s.Deleted, instance), append(s.Partitions, partition)
 		if row := stored[instance.Name]; row != nil && row.Partition == partition {
 			if err := r.forget(instance.Name, partition); err != nil {
@@ -63,9 +65,10 @@ func (r *Registry) loadInstances(s *Snapshot) error {
 	for name, row := range stored {
 		s.Partitions = append(s.Partitions, row.Partition)
 		if settings := cmp.Or(s.Config.Instances[name], row.Settings); settings != nil {
+			inFile := s.Config.Instances[name] != nil
 			s.Instances[name] = &Instance{
 				Name: name, ID: cmp.Or(settings.ID, row.Partition), Partition: row.Partition,
-				Settings: *settings, InFile: s.Config.Instances[name] != nil,
+				Settings: *settings, InFile: inFile, Config: s.Config.For(settings, inFile),
 			}
 		}
 	}
@@ -75,12 +78,7 @@ func (r *Registry) loadInstances(s *Snapshot) error {
 // AddInstance makes an instance from settings that are normalized.
 func (r *Registry) AddInstance(name string, settings flows.Instance) error {
 	return r.change(func(now *Snapshot) error {
-		for _, other := range now.Instances {
-			if other.ID == settings.ID {
-				return refuse("id", settings.ID, ErrExists)
-			}
-		}
-		if err := now.checkNumberFree(name, settings.Cloud); err != nil {
+		if err := now.checkFree("", &settings); err != nil {
 			return err
 		}
 		_, err := update(r.catalog, instancesTable, name, func(old *instanceRow) (*instanceRow, error) {
@@ -93,33 +91,47 @@ func (r *Registry) AddInstance(name string, settings flows.Instance) error {
 	})
 }
 
-func (s *Snapshot) checkNumberFree(name string, cloud *flows.Cloud) error {
+// checkFree refuses settings whose ids belong to another instance than the one that is named.
+func (s *Snapshot) checkFree(name string, settings *flows.Instance) error {
 	for _, other := range s.Instances {
-		if theirs := other.Settings.Cloud; cloud != nil && theirs != nil && other.Name != name && theirs.PhoneNumberID == cloud.PhoneNumberID {
-			return refuse("phone_number_id", cloud.PhoneNumberID, ErrExists)
+		switch ours, theirs := settings.Cloud, other.Settings.Cloud; {
+		case other.Name == name:
+		case other.ID == settings.ID:
+			return refuse("id", settings.ID, ErrExists)
+		case ours != nil && theirs != nil && theirs.PhoneNumberID == ours.PhoneNumberID:
+			return refuse("phone_number_id", ours.PhoneNumberID, ErrExists)
 		}
 	}
 	return nil
 }
 
-// ChangeInstance replaces the settings of an instance that was made through the API. They are normalized.
-func (r *Registry) ChangeInstance(name string, settings flows.Instance) error {
+// ChangeInstance replaces the settings of an instance that was made through the API with what edit makes of them, which
+// is normalized. It edits the stored ones, so that of two changes at once neither is lost.
+func (r *Registry) ChangeInstance(name string, edit func(flows.Instance) (flows.Instance, error)) error {
 	return r.change(func(now *Snapshot) error {
 		if instance := now.Instances[name]; instance != nil && instance.InFile {
 			return refuse("instance", name, ErrInFile)
 		}
-		if err := now.checkNumberFree(name, settings.Cloud); err != nil {
-			return err
-		}
 		_, err := update(r.catalog, instancesTable, name, func(old *instanceRow) (*instanceRow, error) {
-			if old == nil {
+			if old == nil || old.Settings == nil {
 				return nil, refuse("instance", name, ErrNotFound)
 			}
+			settings, err := edit(*old.Settings)
 			old.Settings = &settings
-			return old, nil
+			return old, cmp.Or(err, now.checkFree(name, &settings))
 		})
 		return err
 	})
+}
+
+// HideOwnSecrets hides the credentials of the instances that the API made, which the file knows nothing of.
+func (s *Snapshot) HideOwnSecrets(text string) string {
+	for _, instance := range s.Instances {
+		if !instance.InFile {
+			text = instance.Config.HideOwn(text)
+		}
+	}
+	return text
 }
 
 // DeleteInstance frees an instance's name at once. Its data stays, under Snapshot.Deleted, until Purged.

@@ -59,6 +59,7 @@ type Entry struct {
 type Snapshot struct {
 	State  sdk.Object `json:"state,omitempty"`
 	Global sdk.Object `json:"global,omitempty"`
+	Vars   sdk.Object `json:"vars,omitempty"`
 }
 
 // Plain is a value that comes back from JSON as it went in.
@@ -88,8 +89,15 @@ type Facts struct {
 	Pausing  bool      `json:"pausing,omitempty"` // it began the handoff itself, and may still say so
 	Written  int64     `json:"written,omitempty"` // bytes
 	Question Question  `json:"question,omitzero"`
+	Leftovers
 	// RanOnError says that on_error ran before the run was retried.
 	RanOnError bool `json:"ran_on_error,omitempty"`
+}
+
+// Leftovers is what the runs that were interrupted before this one had done, so that it is not done twice.
+type Leftovers struct {
+	Tools     []string `json:"tools,omitempty"`     // each call, with its result
+	Delivered []string `json:"delivered,omitempty"` // an endpoint and the id of an event
 }
 
 // Question is what a step that asks again must know of its earlier tries.

@@ -1,0 +1,119 @@
+package builtin
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/zapflow/zapflow/sdk"
+)
+
+const (
+	largestFile   = 20 << 20
+	mostDocuments = 5
+	// largestDocuments keeps a request, with its base64, under OpenAI's 50 MB.
+	largestDocuments = 32 << 20
+)
+
+var errFileTooLarge = fmt.Errorf("it is larger than the limit of %d MB", largestFile>>20)
+
+// pdf is a document that the model is given as a file.
+type pdf struct {
+	name string
+	data []byte
+}
+
+func (p pdf) dataURL() string { return dataURL("application/pdf", p.data) }
+
+func dataURL(mimeType string, data []byte) string {
+	return "data:" + mimeType + ";base64," + base64.StdEncoding.EncodeToString(data)
+}
+
+func documentsIn(messages ...*sdk.Message) (documents []*sdk.Media) {
+	for _, message := range messages {
+		if message.Type == sdk.MessageDocument && message.Media != nil && !message.FromMe {
+			documents = append(documents, message.Media)
+		}
+	}
+	return documents
+}
+
+func readMedia(ctx context.Context, host sdk.Host, id string) (data []byte, mimeType string, err error) {
+	file, err := host.OpenMedia(ctx, id)
+	if err != nil {
+		return nil, "", err
+	}
+	defer file.Close()
+	if file.Size > largestFile {
+		return nil, "", errFileTooLarge
+	}
+	data, err = io.ReadAll(file)
+	return data, file.MimeType, err
+}
+
+// imageURL leaves a URL for the server to fetch, and puts a file of ours in the request.
+func imageURL(ctx context.Context, host sdk.Host, image string) (string, error) {
+	if strings.Contains(image, ":") {
+		return image, nil
+	}
+	data, mimeType, err := readMedia(ctx, host, image)
+	return dataURL(mimeType, data), err
+}
+
+// readDocuments reads in the latest documents. The model is told of one that cannot be read, so that it can say so.
+func readDocuments(ctx context.Context, host sdk.Host, messages []llmMessage) error {
+	count, size := 0, 0
+	for i := range slices.Backward(messages) {
+		for _, document := range slices.Backward(messages[i].documents) {
+			if count == mostDocuments {
+				return nil
+			}
+			data, _, err := readMedia(ctx, host, document.ID)
+			count, size = count+1, size+len(data)
+			if _, temporary := errors.AsType[*sdk.TemporaryError](err); temporary || ctx.Err() != nil {
+				return fmt.Errorf("a document: %w", cmp.Or(err, ctx.Err()))
+			}
+			if size > largestDocuments {
+				err = fmt.Errorf("the documents together are larger than the limit of %d MB", largestDocuments>>20)
+			}
+			messages[i].attach(cmp.Or(document.FileName, "document"), data, err)
+		}
+	}
+	return nil
+}
+
+func (m *llmMessage) attach(name string, data []byte, unread error) {
+	switch {
+	case unread != nil:
+		m.text += "\n[the file " + name + " could not be read: " + unread.Error() + "]"
+	case bytes.Contains(data[:min(len(data), 1024)], []byte("%PDF-")):
+		// OpenAI goes by the name's ending, in lower case.
+		m.pdfs = slices.Insert(slices.Clip(m.pdfs), 0, pdf{strings.TrimSuffix(strings.TrimSuffix(name, ".PDF"), ".pdf") + ".pdf", data})
+	default:
+		m.attachText(name, data)
+	}
+}
+
+func (m *llmMessage) attachText(name string, _ []byte) {
+	m.text += "\n[the file " + name + " could not be read]"
+}
+
+func (m llmMessage) hasPDFs() bool { return len(m.pdfs) > 0 }
+
+// withoutPDFs puts the text of each in its place.
+func withoutPDFs(messages []llmMessage) []llmMessage {
+	messages = slices.Clone(messages)
+	for i, message := range messages {
+		for _, file := range message.pdfs {
+			messages[i].attachText(file.name, file.data)
+		}
+		messages[i].pdfs = nil
+	}
+	return messages
+}
