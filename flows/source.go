@@ -22,9 +22,10 @@ const (
 	PresetGitHub   = "github"
 	PresetShopify  = "shopify"
 	PresetStandard = "standard"
+	PresetChatwoot = "chatwoot"
 )
 
-var presets = []string{PresetStripe, PresetGitHub, PresetShopify, PresetStandard}
+var presets = []string{PresetStripe, PresetGitHub, PresetShopify, PresetStandard, PresetChatwoot}
 
 // repeatIDs is what each preset's sender keeps the same when it posts again.
 var repeatIDs = map[string]string{
@@ -32,6 +33,7 @@ var repeatIDs = map[string]string{
 	PresetGitHub: `${{ headers["x-github-delivery"] }}`,
 	// Shopify repeats an event under new webhook ids. Its event id is shared by all that one action has changed.
 	PresetShopify:  `${{ "x-shopify-event-id" in headers ? [headers["x-shopify-event-id"], headers["x-shopify-topic"], body] : headers["x-shopify-webhook-id"] ?? headers["shopify-webhook-id"] }}`,
+	PresetChatwoot: `${{ headers["x-chatwoot-delivery"] }}`,
 	PresetStandard: `${{ headers["webhook-id"] }}${{ headers["svix-id"] }}`,
 }
 
@@ -65,7 +67,7 @@ func (p *Proof) Header() string {
 }
 
 type sourceKeys struct {
-	Verify   any    `json:"verify" doc:"How a post proves who sent it: stripe, github, shopify, standard, {token: HEADER} or {hmac: {header, prefix, encoding}}."`
+	Verify   any    `json:"verify" doc:"How a post proves who sent it: stripe, github, shopify, standard, chatwoot, {token: HEADER} or {hmac: {header, prefix, encoding}}."`
 	Secret   List   `json:"secret" doc:"What the sender signs with, or a list of two while rotating."`
 	Instance string `json:"instance,omitempty" doc:"Whose event it is. It may be an expression, and be left out when there is only one."`
 	ID       string `json:"id,omitempty" doc:"An expression. Posts with the same result are one event. Each preset has its own default."`

@@ -33,16 +33,19 @@ func Verify(source *flows.EventSource, header http.Header, body []byte, now time
 	case flows.PresetStandard:
 		return verifyStandard(source.Secret, header, body, now)
 	case flows.PresetGitHub:
-		return verifyHMAC(source.Secret, flows.HMAC{Header: "X-Hub-Signature-256", Prefix: "sha256="}, header, body)
+		return verifyHMAC(source.Secret, flows.HMAC{Header: "X-Hub-Signature-256", Prefix: "sha256="}, header, "", body)
+	case flows.PresetChatwoot:
+		timestamp := header.Get("X-Chatwoot-Timestamp")
+		return cmp.Or(verifyHMAC(source.Secret, flows.HMAC{Header: "X-Chatwoot-Signature", Prefix: "sha256="}, header, timestamp+".", body), checkTime(timestamp, now))
 	case flows.PresetShopify:
 		name := "X-Shopify-Hmac-Sha256"
 		if newer := "Shopify-Hmac-Sha256"; header.Get(newer) != "" { // its event subscriptions
 			name = newer
 		}
-		return verifyHMAC(source.Secret, flows.HMAC{Header: name, Encoding: "base64"}, header, body)
+		return verifyHMAC(source.Secret, flows.HMAC{Header: name, Encoding: "base64"}, header, "", body)
 	}
 	if source.HMAC != nil {
-		return verifyHMAC(source.Secret, *source.HMAC, header, body)
+		return verifyHMAC(source.Secret, *source.HMAC, header, "", body)
 	}
 	given := header.Get(source.Token)
 	return withAny(source.Secret, source.Token, func(secret string) bool {
@@ -64,14 +67,14 @@ func signs(signature []byte, secret, preamble string, body []byte) bool {
 	return hmac.Equal(signature, mac.Sum(nil))
 }
 
-func verifyHMAC(secrets []string, where flows.HMAC, header http.Header, body []byte) error {
+func verifyHMAC(secrets []string, where flows.HMAC, header http.Header, preamble string, body []byte) error {
 	decode := hex.DecodeString
 	if where.Encoding == "base64" {
 		decode = base64.StdEncoding.DecodeString
 	}
 	written, prefixed := strings.CutPrefix(header.Get(where.Header), where.Prefix)
 	signature, err := decode(strings.TrimSpace(written))
-	return withAny(secrets, where.Header, func(secret string) bool { return prefixed && err == nil && signs(signature, secret, "", body) })
+	return withAny(secrets, where.Header, func(secret string) bool { return prefixed && err == nil && signs(signature, secret, preamble, body) })
 }
 
 // verifyStripe reads t=TIME,v1=SIGNATURE, which has one v1 for each secret while Stripe rolls them.

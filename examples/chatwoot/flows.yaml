@@ -1,0 +1,79 @@
+# Bridges a number and a Chatwoot inbox, both ways and with files.
+#
+# In Chatwoot 4.13 or later, add an inbox of the kind API, with no webhook URL and without identity validation. Its
+# identifier is CHATWOOT_INBOX, and the number in its address is CHATWOOT_INBOX_ID. Under Settings, Integrations,
+# Webhooks, add https://YOUR-HOST/sources/chatwoot for "Message created". Its secret is CHATWOOT_SECRET.
+
+instances:
+  shop:
+
+sources:
+  chatwoot:
+    verify: chatwoot
+    secret: ${{ env.CHATWOOT_SECRET }}
+    # A conversation that an agent began has no chat of ours on it yet.
+    chat: ${{ body.conversation.custom_attributes.whatsapp_chat ?? body.conversation.meta.sender.phone_number }}
+
+# The agents' files are fetched from Chatwoot. If that is on a private network, name its address here.
+network:
+  allow_private: ${{ env.CHATWOOT_ADDRESS ?? [] }}
+
+# While Chatwoot is down, a chat's messages wait in order for about eight hours.
+x-patient: &patient {attempts: 100, delay: 1s}
+
+flows:
+  - name: to chatwoot
+    on: message.received
+    if: chat.type == "direct" && message.type != "reaction"
+    steps:
+      # The second turn is for a contact or a conversation that was deleted in Chatwoot.
+      - for_each:
+          items: [1, 2]
+          steps:
+            - if: state.chatwoot == nil
+              id: contact
+              retry: *patient
+              http:
+                url: ${{ env.CHATWOOT_URL }}/public/api/v1/inboxes/${{ env.CHATWOOT_INBOX }}/contacts
+                json:
+                  name: ${{ sender.name ?? chat.phone ?? "WhatsApp" }}
+                  phone_number: '${{ chat.phone != "" ? "+" + chat.phone : nil }}'
+            - if: state.chatwoot == nil
+              id: conversation
+              retry: *patient
+              http:
+                url: ${{ env.CHATWOOT_URL }}/public/api/v1/inboxes/${{ env.CHATWOOT_INBOX }}/contacts/${{ steps.contact.body.source_id }}/conversations
+                json: {custom_attributes: {whatsapp_chat: "${{ chat.id }}"}}
+            - if: state.chatwoot == nil
+              set:
+                chatwoot: {contact: "${{ steps.contact.body.source_id }}", conversation: "${{ steps.conversation.body.id }}"}
+            - id: posted
+              retry: *patient
+              http:
+                url: ${{ env.CHATWOOT_URL }}/public/api/v1/inboxes/${{ env.CHATWOOT_INBOX }}/contacts/${{ state.chatwoot.contact }}/conversations/${{ state.chatwoot.conversation }}/messages
+                accept: '${{ item == 1 ? ["404"] : [] }}'
+                multipart:
+                  content: '${{ message.text != "" || message.media != nil ? message.text : string(message[message.type] ?? message.type) }}'
+                  attachments[]: {media: "${{ message.media.id }}"}
+            - if: steps.posted.status != 404
+              stop:
+            - set: {chatwoot: null}
+
+  - name: from chatwoot
+    on: source.chatwoot
+    handoff: off
+    if: >-
+      data.body.event == "message_created" && data.body.message_type == "outgoing" && !data.body.private &&
+      string(data.body.inbox.id) == env.CHATWOOT_INBOX_ID && chat.id != ""
+    steps:
+      - set:
+          chatwoot: {contact: "${{ data.body.conversation.contact_inbox.source_id }}", conversation: "${{ data.body.conversation.id }}"}
+      - if: (data.body.content ?? "") != ""
+        reply: ${{ data.body.content }}
+      - for_each:
+          items: ${{ data.body.attachments ?? [] }}
+          steps:
+            - reply:
+                media:
+                  url: ${{ item.data_url }}
+                  type: '${{ item.file_type in ["image", "video", "audio"] ? item.file_type : "document" }}'
