@@ -134,7 +134,7 @@ func TestChatwootExampleBridgesBothWaysWithFiles(t *testing.T) {
 	desk.change(func() { desk.source, desk.down = s.URL+"/sources/chatwoot", 1 })
 
 	s.Sim.Write(simclient.Message{From: harness.Maria, Text: "Olá"}, voiceNote("words"))
-	equal(t, "in Chatwoot", []string{<-desk.messages, <-desk.messages}, "1: Olá", "1: file.ogg (audio/ogg; codecs=opus) words")
+	equal(t, "in Chatwoot", []string{<-desk.messages, <-desk.messages}, "1: Olá", "1: file.oga (audio/ogg; codecs=opus) words")
 	desk.change(func() {
 		desk.post("note", map[string]any{"message_type": "outgoing", "private": true, "content": "Owes us."})
 		for range 2 { // a retry has the same delivery
