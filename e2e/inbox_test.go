@@ -50,6 +50,8 @@ func TestAMemberWorksAChatAndSeesNothingElse(t *testing.T) {
 
 	s.CallAs(ana, "PATCH "+chat, `{"assignee": "anna"}`).Want(http.StatusUnprocessableEntity)
 	s.CallAs(ana, "PATCH "+chat, `{"state": {"x": 1}}`).Want(http.StatusForbidden)
+	s.CallAs(ana, "POST /v1/messages", `{"to": "status@broadcast", "text": "to all"}`).Want(http.StatusForbidden)
+	s.CallAs(ana, "PATCH /v1/chats/988887777", `{"assignee": "ana"}`).Want(http.StatusUnprocessableEntity)
 	taken := s.CallAs(ana, "PATCH "+chat, `{"assignee": "ana", "if_assignee": "", "tags": [" vip", "VIP"], "note": "careful"}`).Want(http.StatusOK)
 	equal(t, "the chat", []string{taken.Text("status"), taken.Text("tags"), taken.Text("notes.0.by"), taken.Text("state")}, "open", `["vip"]`, "ana", "{}")
 	s.CallAs(bia, "PATCH "+chat, `{"assignee": "bia", "if_assignee": ""}`).Want(http.StatusConflict)

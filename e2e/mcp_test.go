@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,6 +73,16 @@ func TestAgentThatMayOnlyManageFindsGroupsAndSeesNoState(t *testing.T) {
 	}
 	refusal := s.CallAs(newApp(s, "poster", "shop", "events"), "GET /v1/labels", nil).Want(http.StatusForbidden)
 	equal(t, "the refusal", []string{refusal.Text("detail")}, "this route needs the permission read or manage")
+}
+
+func TestAgentOfTheTeamGetsOnlyTheInbox(t *testing.T) {
+	t.Parallel()
+	s := harness.Paired(t, justShop)
+	s.Call("PATCH /v1/chats/"+harness.Maria, `{"state": {"address": "12 Elm Street"}, "status": "waiting"}`).Want(http.StatusOK)
+	got := agent(t, s, newApp(s, "ana", "shop", "inbox"), false, `["list_inbox", {"view": "waiting"}]`)
+	equal(t, "the chat", []string{got.Text("results.0.structuredContent.items.0.status"), got.Text("results.0.structuredContent.items.0.state")}, "waiting", "{}")
+	equal(t, "the tools", slices.Sorted(maps.Keys(got.At("tools").(map[string]any))),
+		"change_chat", "get_chat", "get_inbox", "get_message", "list_answers", "list_chats", "list_inbox", "list_instances", "list_messages", "list_templates", "send")
 }
 
 func TestCodingAgentChecksTestsAndTriesABot(t *testing.T) {

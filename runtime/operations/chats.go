@@ -121,7 +121,8 @@ func changeChat(ctx context.Context, c Caller, in *chatChangeRequest) (ChatState
 	if err != nil {
 		return ChatState{}, Invalid("id", err.Error())
 	}
-	if change.OptedOut != nil && *change.OptedOut || change.Handoff != nil && change.Handoff.Duration > 0 {
+	filesStranger := !change.isEmpty() && !open.parts.Chats.Exists(chat.Phone)
+	if change.OptedOut != nil && *change.OptedOut || change.Handoff != nil && change.Handoff.Duration > 0 || filesStranger {
 		if err := checkSomeoneHas(ctx, open, chat, in.ID); err != nil {
 			return ChatState{}, err
 		}

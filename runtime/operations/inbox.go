@@ -162,6 +162,14 @@ func (s StandingChange) apply(c Caller, tx *store.Tx, in *Instance, chat chats.K
 	}
 }
 
+// checkIsAnswer keeps a member of the team from publishing in the number's name, as with a status or in a channel.
+func checkIsAnswer(in *Instance, outgoing sdk.Outgoing) error {
+	if chat, err := in.parts.Phones.Chat(outgoing.To); err == nil && chat.Type != sdk.ChatDirect && chat.Type != sdk.ChatGroup {
+		return Forbidden(CanSend)
+	}
+	return nil // the queue names what is wrong with an address
+}
+
 // takeByWriting opens the chat that a member of the team has written in. It becomes theirs, unless another has it open.
 func takeByWriting(c Caller, tx *store.Tx, in *Instance, chat *sdk.Chat) {
 	key := recorded(tx, in, in.parts.Chats.Known(chat))

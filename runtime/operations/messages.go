@@ -99,7 +99,10 @@ type OwnMessage struct {
 func send(ctx context.Context, c Caller, in *sendRequest) (acceptedMessage, error) {
 	open, err := writableIn(c, in.Instance, in.Body.Instance)
 	outgoing := sdk.Outgoing{To: in.Body.To, Content: in.Body.Content, Origin: sdk.OriginAPI, App: c.App()}
-	outgoing.ByPerson = in.Body.Handoff || c.App() != "" && c.Can("inbox")
+	outgoing.ByPerson = in.Body.Handoff || c.App() != "" && c.Can(CanInbox)
+	if err == nil && !c.Can(CanSend) {
+		err = checkIsAnswer(open, outgoing)
+	}
 	if err == nil {
 		err = open.parts.Outbox.Stage(ctx, &outgoing)
 	}
