@@ -94,6 +94,9 @@ var apiRoutes = map[string]apiRoute{
 	"GET /v1/contacts/{phone}":                  {"read", "/v1/contacts/5511988887777?instance={instance}", ""},
 	"POST /v1/events":                           {"events", "/v1/events", `{"instance": "{instance}", "type": "custom.x"}`},
 	"POST /v1/events/batch":                     {"events", "/v1/events", `[{"instance": "{instance}", "type": "custom.x"}]`},
+	"GET /v1/search":                            {"read", "/v1/search?q=hello&instance={instance}", ""},
+	"GET /v1/people/{phone}/export":             {"read", "/v1/people/5511988887777/export?instance={instance}", ""},
+	"DELETE /v1/people/{phone}":                 {"manage", "/v1/people/5521900001111?instance={instance}", ""},
 	"GET /v1/chats/{id}/messages":               {"read", "/v1/chats/5511988887777/messages?instance={instance}", ""},
 	"GET /v1/events":                            {"read", "/v1/events?instance={instance}", ""},
 	"GET /v1/events/stream":                     {"read", "/v1/events/stream?instance={instance}", ""},
@@ -121,6 +124,7 @@ var permissions = []string{"read", "send", "pair", "webhooks", "events", "manage
 
 // alsoForTheTeam is the routes that the permission inbox opens, besides its own.
 var alsoForTheTeam = []string{
+	"GET /v1/search",
 	"GET /v1/instances", "GET /v1/inbox", "GET /v1/inbox/{view}", "GET /v1/answers", "GET /v1/chats", "GET /v1/chats/{id}", "PATCH /v1/chats/{id}",
 	"GET /v1/chats/{id}/messages", "POST /v1/messages", "GET /v1/messages/{id}", "GET /v1/media/{id}", "GET /v1/templates", "GET /v1/events/stream",
 }

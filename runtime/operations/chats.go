@@ -1,7 +1,6 @@
 package operations
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -88,11 +87,12 @@ func recentChat(c Caller, in *Instance, key chats.Key, last *conversations.ChatM
 
 // chatName is the name of a chat's group or person. last may be nil.
 func (in *Instance) chatName(id string, last *conversations.ChatMessage) string {
-	if last != nil && last.Chat.Name != "" {
-		return last.Chat.Name
+	var said *sdk.Event
+	if last != nil {
+		said = &last.Event
 	}
-	person, _ := in.parts.Directory.Contact(id)
-	return cmp.Or(person.SavedName, person.BusinessName, person.Name)
+	chat, _ := in.namedChat(chats.Key(id), said)
+	return chat.Name
 }
 
 func (in *Instance) lastMessage(key chats.Key) *conversations.ChatMessage {

@@ -48,6 +48,8 @@ type Parts struct {
 	State func() provider.State
 	// OnAction, when set, is told of each action that a step has done.
 	OnAction func(name string, args any)
+	// Forget erases a person.
+	Forget func(ctx context.Context, person chats.Key) (chats.Erased, error)
 	// Latest is a Seq that no event is after.
 	Latest func() store.Seq
 	// Writable says why nothing new may be taken on, or returns nil.

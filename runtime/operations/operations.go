@@ -18,7 +18,7 @@ import (
 func All() []*Operation {
 	return slices.Concat(
 		connectionOperations, passkeyOperations, messageOperations, chatOperations, directoryOperations,
-		conversationOperations, inboxOperations,
+		conversationOperations, inboxOperations, []*Operation{searchOperation}, peopleOperations,
 		raiseOperations, eventOperations, runOperations, deliveryOperations,
 		usageOperations, globalOperations, groupOperations, chatActions, accountActions, []*Operation{forwardOperation()},
 	)

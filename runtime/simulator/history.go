@@ -2,16 +2,21 @@ package simulator
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
+	"time"
 
 	"go.mau.fi/util/random"
 	"go.mau.fi/whatsmeow"
 	"go.mau.fi/whatsmeow/appstate"
+	"go.mau.fi/whatsmeow/proto/waCommon"
 	"go.mau.fi/whatsmeow/proto/waE2E"
 	"go.mau.fi/whatsmeow/proto/waHistorySync"
+	"go.mau.fi/whatsmeow/proto/waWeb"
 
 	"github.com/zapflow/zapflow/runtime/simulator/internal/cdn"
 	"github.com/zapflow/zapflow/runtime/simulator/internal/wire"
@@ -20,21 +25,59 @@ import (
 
 // pastChat is a chat that the phone had before it linked the client.
 type pastChat struct {
-	*person
-	savedName string
-	timer     uint32
+	*person      // nil for a group
+	savedName    string
+	conversation *waHistorySync.Conversation
 }
 
 func (s *Server) parseHistory(history []simclient.PastChat) (chats []pastChat, err error) {
 	for _, chat := range history {
-		p, err := s.parsePerson("history.phone", chat.Phone)
+		past := pastChat{savedName: chat.SavedName, conversation: &waHistorySync.Conversation{ID: &chat.Phone, Name: optional(chat.Group)}}
+		if chat.Group == "" {
+			past.person, err = s.parsePerson("history.phone", chat.Phone)
+			if err != nil {
+				return nil, err
+			}
+			updateText(&past.name, chat.Name)
+			past.conversation = &waHistorySync.Conversation{
+				ID: new(past.lid.String()), TcToken: random.Bytes(11), TcTokenTimestamp: new(uint64(now())), EphemeralExpiration: &chat.DisappearsAfter,
+			}
+		}
+		for _, message := range slices.Backward(chat.Messages) {
+			web, err := s.pastMessage(past.conversation.ID, message)
+			if err != nil {
+				return nil, err
+			}
+			past.conversation.Messages = append(past.conversation.Messages, &waHistorySync.HistorySyncMsg{Message: web})
+		}
+		chats = append(chats, past)
+	}
+	return chats, nil
+}
+
+// pastMessage is a message as the phone's history has it: reactions are on it, and a deleted one is only a stub.
+func (s *Server) pastMessage(chat *string, m simclient.PastMessage) (*waWeb.WebMessageInfo, error) {
+	web := &waWeb.WebMessageInfo{
+		Key:              &waCommon.MessageKey{RemoteJID: chat, FromMe: &m.FromMe, ID: new(cmp.Or(m.ID, newMessageID()))},
+		MessageTimestamp: new(uint64(cmp.Or(m.Time, time.Now().Add(-time.Minute)).Unix())), Message: &waE2E.Message{Conversation: &m.Text},
+	}
+	if m.From != "" {
+		author, err := s.parsePerson("history.messages.from", m.From)
 		if err != nil {
 			return nil, err
 		}
-		updateText(&p.name, chat.Name)
-		chats = append(chats, pastChat{p, chat.SavedName, chat.DisappearsAfter})
+		web.Participant = new(author.lid.String())
 	}
-	return chats, nil
+	if m.FromMe {
+		web.Status = waWeb.WebMessageInfo_READ.Enum()
+	}
+	if m.Deleted {
+		web.Message, web.MessageStubType = nil, waWeb.WebMessageInfo_REVOKE.Enum()
+	}
+	if m.Reaction != "" {
+		web.Reactions = []*waWeb.Reaction{{Key: &waCommon.MessageKey{RemoteJID: chat, FromMe: new(true), ID: new(newMessageID())}, Text: &m.Reaction}}
+	}
+	return web, nil
 }
 
 // firstSync has the phone tell a new client its name, its address book and its chats.
@@ -48,12 +91,13 @@ func (s *Server) firstSync(d *device, chats []pastChat) (err error) {
 	recent := &waHistorySync.HistorySync{SyncType: waHistorySync.HistorySync_INITIAL_BOOTSTRAP.Enum()}
 	names := &waHistorySync.HistorySync{SyncType: waHistorySync.HistorySync_PUSH_NAME.Enum()}
 	for _, chat := range chats {
+		recent.Conversations = append(recent.Conversations, chat.conversation)
+		if chat.person == nil {
+			continue
+		}
 		d.account.knows[chat.person], d.account.heard[chat.person] = true, true
 		phone, lid := chat.phone.String(), chat.lid.String()
 		recent.PhoneNumberToLidMappings = append(recent.PhoneNumberToLidMappings, &waHistorySync.PhoneNumberToLIDMapping{PnJID: &phone, LidJID: &lid})
-		recent.Conversations = append(recent.Conversations, &waHistorySync.Conversation{
-			ID: &lid, TcToken: random.Bytes(11), TcTokenTimestamp: new(uint64(now())), EphemeralExpiration: &chat.timer,
-		})
 		if chat.name != "" {
 			names.Pushnames = append(names.Pushnames, &waHistorySync.Pushname{ID: &phone, Pushname: new(chat.name)})
 		}

@@ -56,8 +56,11 @@ func (s *Store) amend(tx *store.Tx, chat chats.Key, event *sdk.Event) {
 		return
 	}
 	place, changed, found := s.find(chat, id)
-	if !found || changed.Deleted {
+	if !found || changed.Deleted || !s.mayChange(place, event) {
 		return
+	}
+	if event.Type == sdk.MessageEdited || event.Type == sdk.MessageTranscribed {
+		s.texts.Add(tx, place.Key(), event.Message.Text)
 	}
 	change(&changed)
 	tx.PutJSON(rows, rowKey(chat, place), changed)

@@ -11,6 +11,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
+	"github.com/zapflow/zapflow/runtime/core/search"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -33,12 +34,21 @@ type Options struct {
 
 // Store is the conversations of one instance.
 type Store struct {
-	options Options
-	db      *store.DB
+	options      Options
+	db           *store.DB
+	texts, names *search.Index
+	// pastUntil is a place that no message of the phone's history is after. The Tx guards it.
+	pastUntil store.Seq
 }
 
 // New returns the conversations of an instance.
-func New(options Options) *Store { return &Store{options: options, db: options.DB} }
+func New(options Options) *Store {
+	return &Store{
+		options: options, db: options.DB,
+		texts: search.New(options.DB, search.Tables{Pending: textsPending, Batches: textsBatches, Words: textsWords}),
+		names: search.New(options.DB, search.Tables{Pending: namesPending, Batches: namesBatches, Words: namesWords}),
+	}
+}
 
 // Observe takes each event of the journal.
 func (s *Store) Observe(tx *store.Tx, entry journal.Entry) { s.observe(tx, entry, tx.Add) }
@@ -58,8 +68,25 @@ func (s *Store) observe(tx *store.Tx, entry journal.Entry, write writer) {
 	if entry.Replaces != 0 {
 		s.remove(tx, entry.Chat, entry.Replaces)
 	}
-	write(rows, rowKey(entry.Chat, entry.Seq), nil)
-	noteLatest(tx, entry.Chat, entry.Seq, write)
+	s.dropPastCopy(tx, entry.Chat, event)
+	s.add(tx, entry.Chat, entry.Seq, event, write)
+}
+
+func (s *Store) add(tx *store.Tx, chat chats.Key, place store.Seq, event *sdk.Event, write writer) {
+	write(rows, rowKey(chat, place), nil)
+	s.texts.Add(tx, place.Key(), searchable(event.Message))
+	first := noteLatest(tx, chat, place, write)
+	if first {
+		s.Named(tx, event.Chat.ID, NamesIn(event)...)
+	}
+}
+
+// NamesIn returns what an event says of the names of its chat.
+func NamesIn(event *sdk.Event) []string {
+	if sender := event.Sender; sender != nil && event.Chat.Type == sdk.ChatDirect {
+		return []string{event.Chat.Name, sender.BusinessName, sender.Name}
+	}
+	return []string{event.Chat.Name}
 }
 
 // Unannounced takes what the send queue raises no event for: an edit or a deletion of ours, and a message that failed
@@ -74,6 +101,7 @@ func (s *Store) Unannounced(tx *store.Tx, chat chats.Key, event *sdk.Event) {
 	place := tx.Next()
 	event.Time = tx.Clock.Now().UTC().Truncate(time.Millisecond)
 	s.putCopy(tx, place, event)
+	s.texts.Add(tx, place.Key(), searchable(event.Message))
 	tx.PutJSON(rows, rowKey(chat, place), changes{Delivery: s.delivery(event.Message, Delivery{})})
 }
 
@@ -89,14 +117,34 @@ func idKey(id string) string {
 	return string(sum[:12])
 }
 
+// storedCopy keeps what led to a message, by which an erasure finds it.
+type storedCopy struct {
+	*sdk.Event
+	sdk.Ancestry
+}
+
+// copyAt returns nil for a place that has none.
+func (s *Store) copyAt(place store.Seq) *sdk.Event {
+	return s.decodeCopy(s.db.Get(copies, place.Key()))
+}
+
+func (s *Store) decodeCopy(value []byte) *sdk.Event {
+	stored := storedCopy{Event: new(sdk.Event)}
+	if value == nil || !s.db.Decode(value, &stored) {
+		return nil
+	}
+	stored.Event.Ancestry = stored.Ancestry
+	return stored.Event
+}
+
 func (s *Store) putCopy(tx *store.Tx, place store.Seq, event *sdk.Event) {
 	event.Chat.Members = nil
-	tx.PutJSON(copies, place.Key(), event)
+	tx.PutJSON(copies, place.Key(), &storedCopy{event, event.Ancestry})
 	tx.Put(copyIDs, idKey(event.Message.ID)+place.Key(), nil)
 }
 
 func (s *Store) removeCopy(tx *store.Tx, row store.Row) {
-	if event := new(sdk.Event); tx.Decode(row.Value, event) {
+	if event := s.decodeCopy(row.Value); event != nil {
 		tx.Delete(copyIDs, idKey(event.Message.ID)+row.Key)
 		tx.Delete(copies, row.Key)
 	}

@@ -7,5 +7,5 @@ import (
 )
 
 func TestRowsAreTheJSONOfTheStandardLibrary(t *testing.T) {
-	storetest.SameJSON(t, changes{}, ChatMessage{})
+	storetest.SameJSON(t, changes{}, storedCopy{}, ChatMessage{})
 }

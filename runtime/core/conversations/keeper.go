@@ -15,6 +15,8 @@ func (s *Store) Merge(tx *store.Tx, from, into chats.Key) {
 		tx.Put(rows, rowKey(into, store.SeqOf(row.Key)), row.Value)
 	}
 	mergeLatest(tx, from, into)
+	chats.MoveRow(tx, erased, from, into)
+	s.Named(tx, string(into)) // by its phone, which may be new
 }
 
 // Expire implements chats.Keeper.
@@ -27,6 +29,7 @@ func (s *Store) Expire(before time.Time) {
 		}
 	})
 	s.db.Sweep(copies, store.Range{To: limit.Key()}, s.removeCopy)
+	s.texts.Expire(limit.Key())
 }
 
 // Preserve copies the messages of a period, whose events and statuses are about to expire. Call it outside a Tx.
@@ -50,14 +53,4 @@ func (s *Store) Preserve(from, until time.Time) {
 			s.putCopy(tx, entry.Seq, entry.Event)
 		})
 	}
-}
-
-// Forget implements chats.Keeper.
-func (s *Store) Forget(chat chats.Key) {
-	s.db.Update(func(tx *store.Tx) {
-		if last := tx.Get(latestOf, string(chat)); last != nil {
-			forgetLatest(tx, store.Row{Key: string(last), Value: []byte(chat)})
-		}
-	})
-	s.db.Sweep(rows, store.Prefix(store.Key(string(chat))), func(tx *store.Tx, row store.Row) { s.remove(tx, chat, store.SeqOf(row.Key)) })
 }

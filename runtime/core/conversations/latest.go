@@ -33,16 +33,17 @@ func (s *Store) Latest(before store.Seq) iter.Seq[ChatMessage] {
 }
 
 // noteLatest keeps the later of a message and the one that the chat had.
-func noteLatest(tx *store.Tx, chat chats.Key, seq store.Seq, write writer) {
+func noteLatest(tx *store.Tx, chat chats.Key, seq store.Seq, write writer) (first bool) {
 	key, had := seq.Key(), string(tx.Get(latestOf, string(chat)))
 	if had > key {
-		return
+		return false
 	}
 	if had != "" {
 		tx.Delete(latest, had)
 	}
 	write(latest, key, []byte(chat))
 	tx.Put(latestOf, string(chat), []byte(key))
+	return had == ""
 }
 
 func mergeLatest(tx *store.Tx, from, into chats.Key) {

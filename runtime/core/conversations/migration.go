@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/zapflow/zapflow/runtime/core/chats"
+	"github.com/zapflow/zapflow/runtime/core/directory"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
@@ -18,6 +19,14 @@ var FromEvents = journal.Migration("conversations-from-events", func(tx *store.T
 		New(Options{DB: tx.DB, Chats: chats.New(tx.DB), Journal: events}).observe(tx, entry, tx.Put)
 	}
 })
+
+// These make the stored contacts and groups findable.
+var (
+	NameContacts = directory.ContactsMigration("search-contacts", named)
+	NameGroups   = directory.GroupsMigration("search-groups", named)
+)
+
+func named(tx *store.Tx, id string, names ...string) { New(Options{DB: tx.DB}).Named(tx, id, names...) }
 
 // wasReplaced reports a stand-in for a message that could be read later.
 func wasReplaced(events *journal.Journal, entry journal.Entry) bool {

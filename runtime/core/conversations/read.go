@@ -93,10 +93,7 @@ func (s *Store) event(place store.Seq) *sdk.Event {
 	if entry, kept := s.options.Journal.At(place); kept {
 		return entry.Event
 	}
-	if event := new(sdk.Event); s.db.GetJSON(copies, place.Key(), event) {
-		return event
-	}
-	return nil
+	return s.copyAt(place)
 }
 
 func (s *Store) show(chat chats.Key, place store.Seq, event *sdk.Event, changed changes) ChatMessage {

@@ -59,6 +59,7 @@ type lane struct {
 	// underWay is above 1 only just after a merge.
 	underWay  int
 	waiting   bool   // it is among the endpoint's turns
+	held      bool   // an erasure waits for what is under way, and nothing more may start
 	stopSleep func() // set while it is asleep
 	// failedAt is how many attempts the endpoint had begun when the first entry first failed, or 0 if it has not.
 	failedAt, lookAheads int
@@ -68,7 +69,9 @@ type lane struct {
 
 func (l *lane) key(en entry) string { return l.prefix + en.order.Key() }
 
-func (l *lane) canGo() bool { return l.underWay == 0 && len(l.entries) > 0 && l.stopSleep == nil }
+func (l *lane) canGo() bool {
+	return l.underWay == 0 && len(l.entries) > 0 && l.stopSleep == nil && !l.held
+}
 
 // forgetFailures is for when another entry becomes the first.
 func (l *lane) forgetFailures() { l.failedAt, l.lookAheads = 0, 0 }

@@ -111,6 +111,9 @@ func (d *Directory) changeContact(tx *store.Tx, id string, change func(*contact)
 	case after != before:
 		reasons = append(reasons, reasonName)
 	}
+	if !known || after != before {
+		d.onNames(tx, person.ID, after.names()...)
+	}
 	if len(reasons) > 0 {
 		tx.PutJSON(contacts, person.ID, after)
 		d.reportContact(tx, person.ID, tx.Clock.Now().Add(contactQuiet), reasons)
@@ -142,6 +145,7 @@ func (d *Directory) moveContact(tx *store.Tx, from, into string) {
 	tx.GetJSON(contacts, into, &c)
 	c.SavedName, c.Name, c.BusinessName = cmp.Or(c.SavedName, hidden.SavedName), cmp.Or(hidden.Name, c.Name), cmp.Or(hidden.BusinessName, c.BusinessName)
 	tx.PutJSON(contacts, into, c)
+	d.onNames(tx, into, c.names()...)
 	tx.Delete(contacts, from)
 	due, reasons, waiting := d.options.Timers.Pending(contactTimer, from)
 	if !waiting {

@@ -36,6 +36,7 @@ type Directory struct {
 	db       *store.DB
 	provider provider.Provider
 	photos   *photos
+	onNames  Named
 	creating chan struct{} // full while a group is being made
 
 	ctx     context.Context
@@ -54,6 +55,7 @@ func New(options Options) *Directory {
 	d := &Directory{options: options, db: options.DB, photos: newPhotos(options.DB, options.Media), creating: make(chan struct{}, 1)}
 	d.groups, _ = simplelru.NewLRU[string, *group](cachedGroups, nil) // fails only for a size below 1
 	d.echoes, _ = simplelru.NewLRU[string, echo](mostEchoes, nil)
+	d.onNames = func(*store.Tx, string, ...string) {}
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	options.Timers.Handle(contactTimer, d.contactDue)
 	return d
@@ -142,7 +144,18 @@ func (d *Directory) Merge(tx *store.Tx, from, into chats.Key) {
 // Expire implements chats.Keeper. Contacts, groups and photos do not age: they last until a logout.
 func (d *Directory) Expire(time.Time) { d.expireCreations() }
 
-// Forget implements chats.Keeper. A person stays among the members of their groups.
+// Erase implements chats.Eraser. The person may be a contact under a second form of their phone.
+func (d *Directory) Erase(_ context.Context, person *chats.Erasure) error {
+	for row := range d.db.Rows(contacts, store.Range{KeysOnly: true}) {
+		if person.Is(row.Key) {
+			d.Forget(chats.Key(row.Key))
+			person.Counts.Contacts++
+		}
+	}
+	return nil
+}
+
+// Forget implements chats.Forgetter. A person stays among the members of their groups.
 func (d *Directory) Forget(chat chats.Key) {
 	d.db.Update(func(tx *store.Tx) {
 		id := d.identify(string(chat)).ID

@@ -66,6 +66,9 @@ func (d *Directory) group(tx *store.Tx, id string) *group {
 }
 
 func (d *Directory) putGroup(tx *store.Tx, id string, g group) {
+	if cmp.Or(d.Names(id)...) != g.Name {
+		d.onNames(tx, id, g.Name)
+	}
 	tx.PutJSON(groupRows, id, g)
 	d.groups.Add(id, g.indexed())
 }

@@ -114,6 +114,7 @@ type Engine struct {
 	descendants guard.Descendants
 	globalLock  globalLock
 	flowLog     *flowLog
+	erasing     *chats.Erasure // the person who is being erased
 
 	life   context.Context
 	cancel context.CancelFunc

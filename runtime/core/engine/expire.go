@@ -5,7 +5,6 @@ import (
 
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/engine/guard"
-	"github.com/zapflow/zapflow/runtime/core/engine/trace"
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
@@ -25,31 +24,15 @@ func (e *Engine) Expire(before time.Time) {
 	e.interrupts.expire(oldestWork, replyWithin)
 }
 
-// Forget implements chats.Keeper.
+// Forget implements chats.Forgetter.
 func (e *Engine) Forget(chat chats.Key) {
-	e.Traces.Forget(chat, e.Chats, e.records)
 	e.DB.Update(func(tx *store.Tx) {
 		e.State.Forget(tx, chat)
+		tx.DeleteRange(interruptsTable, store.Prefix(store.Key(string(chat))))
 		e.loops.Forget(tx, chat)
 		tx.DeleteRange(interruptsTable, store.Prefix(store.Key(string(chat))))
 		e.Takeovers.handoffs.Forget(tx, chat)
 	})
-}
-
-// HasWork reports whether a chat has an event that is not handled yet, or a run that has not ended.
-func (e *Engine) HasWork(chat chats.Key) (has bool) {
-	e.DB.Update(func(tx *store.Tx) {
-		has = e.scheduler.lanes[chat] != nil
-		for row := range tx.Rows(batchesTable, store.Range{}) {
-			var collected batch
-			tx.Decode(row.Value, &collected)
-			has = has || e.Chats.Current(collected.Home) == chat
-		}
-	})
-	for run := range e.Traces.List(trace.Waiting, 0) {
-		has = has || e.Chats.Find(run.Chat) == chat
-	}
-	return has
 }
 
 // Needs says what unfinished work still depends on: the definitions by hash, and the events from a time on.

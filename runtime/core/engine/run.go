@@ -118,6 +118,10 @@ func (r *run) prepare() (matched bool, err error) {
 	if j.Stored {
 		r.wake()
 	}
+	if r.erased() {
+		_ = r.stop(erasedReason)
+		return j.Stored, nil
+	}
 	if err != nil || j.Stored {
 		return true, err
 	}

@@ -33,6 +33,25 @@ func (r *Receiver) Event(tx *store.Tx, event *sdk.Event, once string, files ...p
 	return true
 }
 
+// Past implements provider.Inbound. Files wait until they are asked for.
+func (r *Receiver) Past(tx *store.Tx, event *sdk.Event, status string, files ...provider.Download) bool {
+	if r.options.Conversations == nil {
+		return false
+	}
+	r.options.Directory.Describe(tx, event)
+	for _, file := range files {
+		file.Media.ID = r.options.Media.NewID(tx)
+	}
+	isNew := r.options.Conversations.AddPast(tx, event, status)
+	if !isNew {
+		return false
+	}
+	for _, file := range files {
+		r.options.Media.Expect(tx, file.Media.ID, media.Info{MimeType: file.Media.MimeType, FileName: file.Media.FileName}, file.Source, false)
+	}
+	return true
+}
+
 // useOwnIDs names the messages of ours that a message refers to by the ids that users know.
 func (r *Receiver) useOwnIDs(message *sdk.Message) {
 	message.ID = r.options.Outbox.OwnID(message.ID) // of an edit or a deletion

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zapflow/zapflow/runtime/core/chats"
+	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/directory"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/media"
@@ -24,6 +25,8 @@ type Options struct {
 	Media     *media.Library
 	Directory *directory.Directory
 	Outbox    *outbox.Box
+	// Conversations takes the phone's history. Without it, that is dropped.
+	Conversations *conversations.Store
 }
 
 // Receiver is the provider.Inbound of one instance.

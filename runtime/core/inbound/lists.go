@@ -100,7 +100,7 @@ func (r *Receiver) Merge(tx *store.Tx, from, into chats.Key) {
 	chats.MoveRow(tx, openLists, from, into)
 }
 
-// Forget implements chats.Keeper.
+// Forget implements chats.Forgetter.
 func (r *Receiver) Forget(chat chats.Key) {
 	r.options.DB.Update(func(tx *store.Tx) { tx.Delete(openLists, string(chat)) })
 }

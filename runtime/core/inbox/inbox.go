@@ -157,7 +157,7 @@ func (b *Inbox) Expire(before time.Time) {
 	})
 }
 
-// Forget implements chats.Keeper.
+// Forget implements chats.Forgetter.
 func (b *Inbox) Forget(chat chats.Key) {
 	b.db.Update(func(tx *store.Tx) {
 		b.save(tx, chat, b.Of(chat), Chat{Status: sdk.ChatBot})

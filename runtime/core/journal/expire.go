@@ -1,10 +1,12 @@
 package journal
 
 import (
+	"context"
 	"time"
 
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/store"
+	"github.com/zapflow/zapflow/sdk"
 )
 
 // RepeatWindow is how long a repeat is recognised, however soon events expire. WhatsApp redelivers for that long.
@@ -37,13 +39,26 @@ func (j *Journal) Expire(before time.Time) {
 	})
 }
 
-// Forget implements chats.Keeper. The ids of the chat's messages stay for RepeatWindow, so that a repeat is still
+// Erase implements chats.Eraser. The ids of the person's messages stay for RepeatWindow, so that a repeat is still
 // dropped, and a group's rosters stay until they expire.
-func (j *Journal) Forget(chat chats.Key) {
-	span := store.Prefix(store.Key(string(chat)))
-	j.db.Update(func(tx *store.Tx) { span.To = chatIndexKey(chat, tx.Next()) })
-	j.db.Sweep(byChat, span, func(tx *store.Tx, row store.Row) {
-		tx.Delete(events, store.SeqOf(row.Key).Key())
-		tx.Delete(byChat, row.Key)
-	})
+func (j *Journal) Erase(_ context.Context, person *chats.Erasure) error {
+	for seq := range person.Quotes {
+		j.db.Update(func(tx *store.Tx) {
+			if stored := (storedEvent{Event: new(sdk.Event)}); tx.GetJSON(events, seq.Key(), &stored) {
+				stored.Message.Quoted = nil
+				tx.PutJSON(events, seq.Key(), &stored)
+			}
+		})
+		person.Counts.Quotes++
+	}
+	for _, seq := range person.NewestFirst() {
+		j.db.Update(func(tx *store.Tx) {
+			if entry, found := j.At(seq); found {
+				tx.Delete(byChat, chatIndexKey(entry.Chat, seq))
+				tx.Delete(events, seq.Key())
+				person.Counts.Events++
+			}
+		})
+	}
+	return nil
 }

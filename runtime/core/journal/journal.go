@@ -72,7 +72,7 @@ func (j *Journal) Subscribe(react func(tx *store.Tx, entry Entry)) {
 // A received or sent message is a repeat when its chat and sender already had its id. Any other event is a repeat when
 // once is not empty and was given before. An event that brings its own id counts once under that id.
 func (j *Journal) Append(tx *store.Tx, event *sdk.Event, once string) (Entry, bool) {
-	entry := Entry{Event: event, Chat: j.identify(tx, event)}
+	entry := Entry{Event: event, Chat: j.Identify(tx, event)}
 	if event.ID != "" {
 		once = givenID + event.ID
 	}
@@ -119,8 +119,8 @@ func (j *Journal) Append(tx *store.Tx, event *sdk.Event, once string) (Entry, bo
 // Datable reports whether an event can have a time. Any other is replaced by the time of its arrival.
 func Datable(t time.Time) bool { return t.Unix() >= 0 && t.UTC().Year() <= 9999 }
 
-// identify records the people of an event, and gives each the forms that are known of them.
-func (j *Journal) identify(tx *store.Tx, event *sdk.Event) (key chats.Key) {
+// Identify records the people of an event, gives each the forms that are known of them, and returns its chat.
+func (j *Journal) Identify(tx *store.Tx, event *sdk.Event) (key chats.Key) {
 	chat, sender := event.Chat, event.Sender
 	if chat != nil {
 		key = j.chats.Resolve(tx, chat.ID, chat.LID)

@@ -5,9 +5,7 @@ import (
 	"time"
 
 	"github.com/zapflow/zapflow/runtime/core/chats"
-	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/store"
-	"github.com/zapflow/zapflow/sdk"
 )
 
 // trash lists the files whose record is gone, until their bytes are too.
@@ -24,31 +22,15 @@ func (l *Library) Expire(before time.Time) {
 // Merge implements chats.Keeper. Files hang on messages, which the journal moves.
 func (l *Library) Merge(*store.Tx, chats.Key, chats.Key) {}
 
-// Forget implements chats.Keeper. It finds the files through the journal, which must not have forgotten the chat yet.
-// Those that were sent from here stay until they expire, since one can go to many chats.
-func (l *Library) Forget(chat chats.Key) {
-	ids := map[string]bool{}
-	for entry := range l.options.Journal.Entries(journal.Query{Chat: chat}) {
-		m := entry.Event.Message
-		if m == nil || m.FromMe && m.Origin != sdk.OriginPhone {
-			continue
+// Erase implements chats.Eraser. A file of ours stays while it waits to be sent to someone else.
+func (l *Library) Erase(ctx context.Context, person *chats.Erasure) error {
+	return l.remove(ctx, func(id string, r record) bool {
+		theirs := person.Files[id] || person.SentFiles[id] && r.Holds == 0
+		if theirs {
+			person.Counts.Media++
 		}
-		if m.Media != nil {
-			ids[m.Media.ID] = true
-		}
-		if m.Interactive == nil {
-			continue
-		}
-		for _, card := range m.Interactive.Cards {
-			if card.Media != nil {
-				ids[card.Media.ID] = true
-			}
-		}
-	}
-	err := l.remove(l.ctx, func(id string, r record) bool { return ids[id] && r.Holds == 0 })
-	if err != nil && l.ctx.Err() == nil {
-		l.options.Log.Warn("cannot delete a chat's media yet", "error", err)
-	}
+		return theirs
+	})
 }
 
 // RemoveAll deletes every file of the instance.

@@ -240,7 +240,7 @@ func timeValue(t time.Time) []byte { return []byte(store.SeqAt(t).Key()) }
 // timeIn reads what timeValue wrote. No row gives a time long ago.
 func timeIn(value []byte) time.Time { return store.SeqOf(string(value)).Time() }
 
-// Forget implements chats.Keeper. An opt-out stays, since the person asked for it.
+// Forget implements chats.Forgetter. An opt-out stays, since the person asked for it.
 func (b *Box) Forget(chat chats.Key) {
 	b.db.Update(func(tx *store.Tx) { tx.Delete(lastWrote, string(chat)) })
 	b.db.Sweep(statuses, store.Range{}, func(tx *store.Tx, row store.Row) {

@@ -56,20 +56,28 @@ func (b *Box) status(id string) (m storedMessage, found bool) {
 	return m, false
 }
 
-// finish ends a job: with no failure, as sent.
-func (b *Box) finish(tx *store.Tx, j *job, failure *provider.Failure) {
+func (b *Box) takeOut(tx *store.Tx, j *job) {
 	tx.Delete(jobs, j.Seq.Key())
 	if !j.deadline().IsZero() {
 		b.options.Timers.Cancel(tx, reviewTimer, j.Seq.Key())
 	}
 	b.eachStoredFile(j, func(id string) { b.options.Media.Release(tx, id) })
 	b.remove(j)
+}
+
+func (b *Box) cancelAttempt(j *job) {
+	if a := b.attempts[j.Seq]; a != nil {
+		a.cancel()
+	}
+}
+
+// finish ends a job: with no failure, as sent.
+func (b *Box) finish(tx *store.Tx, j *job, failure *provider.Failure) {
+	b.takeOut(tx, j)
 	var outcome error
 	if failure != nil {
 		outcome = failure
-		if a := b.attempts[j.Seq]; a != nil {
-			a.cancel()
-		}
+		b.cancelAttempt(j)
 		b.logFailure(j, failure)
 	}
 	if failure == nil && j.Once && j.Action == "" {

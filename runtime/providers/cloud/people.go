@@ -131,7 +131,7 @@ func (n *Number) Expire(time.Time) {
 	})
 }
 
-// Forget implements chats.Keeper.
+// Forget implements chats.Forgetter.
 func (n *Number) Forget(chat chats.Key) {
 	n.db.Update(func(tx *store.Tx) { tx.Delete(people, string(chat)) })
 }

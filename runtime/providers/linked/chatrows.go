@@ -32,7 +32,7 @@ func (r *chatRows) Merge(tx *store.Tx, from, into chats.Key) {
 	chats.MoveRow(tx, chatTimers, from, into)
 }
 
-// Forget implements chats.Keeper. The chat's sessions stay, since its next message could not be read without them.
+// Forget implements chats.Forgetter. The chat's sessions stay, since its next message could not be read without them.
 func (r *chatRows) Forget(chat chats.Key) {
 	r.db.Update(func(tx *store.Tx) { tx.Delete(chatTimers, string(chat)) })
 	r.db.Sweep(polls, store.Range{}, func(tx *store.Tx, row store.Row) {

@@ -13,7 +13,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
-// After pairing, the phone sends its history in chunks. Their messages raise no events, but the chunks also hold names,
+// After pairing, the phone sends its history in chunks. Their messages fill the conversations. The chunks also hold names,
 // LIDs, the secrets of polls, and the privacy tokens without which WhatsApp takes a known contact for a stranger.
 // The phone announces each chunk once, so its notice is kept until the chunk is stored.
 const (
@@ -83,7 +83,10 @@ func (c *connection) fetchChunk(notice *waE2E.HistorySyncNotification) error {
 		defer cancel()
 		chunk, err := c.client.DownloadHistorySync(ctx, notice, true)
 		c.learnPastTimers(chunk)
-		return err
+		if err != nil {
+			return err
+		}
+		return c.learnPastMessages(chunk)
 	})
 }
 

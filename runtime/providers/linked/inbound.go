@@ -89,15 +89,19 @@ func (c *connection) store(info *types.MessageInfo, content convert.Content, onc
 			return
 		}
 		a.learnTimer(tx, event.Chat, content.Timer, event.Time)
-		files := make([]provider.Download, len(content.Files))
-		for i, file := range content.Files {
-			files[i] = provider.Download{Media: file.Media, Source: tx.Encode(sourceOf(info, file.Source))}
-		}
-		isNew := a.inbound.Event(tx, event, "", files...)
+		isNew := a.inbound.Event(tx, event, "", downloadsOf(tx, info, content)...)
 		if isNew && message.Poll != nil {
 			a.rememberPoll(tx, event.Chat.ID, message.ID, message.Poll)
 		}
 	})
+}
+
+func downloadsOf(tx *store.Tx, info *types.MessageInfo, content convert.Content) []provider.Download {
+	files := make([]provider.Download, len(content.Files))
+	for i, file := range content.Files {
+		files[i] = provider.Download{Media: file.Media, Source: tx.Encode(sourceOf(info, file.Source))}
+	}
+	return files
 }
 
 func (a *Account) storeChange(tx *store.Tx, event *sdk.Event, votes [][]byte, once string) {

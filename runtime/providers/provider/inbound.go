@@ -21,6 +21,9 @@ type Messages interface {
 	// quoted message, and drops an edit or a deletion of someone else's message. A message is a repeat by its id. Any
 	// other event is one when once is not empty and was given before.
 	Event(tx *store.Tx, event *sdk.Event, once string, files ...Download) (isNew bool)
+	// Past is Event for what happened before the number was linked. It goes into its conversation, and is no event.
+	// status is how far a message of ours had come.
+	Past(tx *store.Tx, event *sdk.Event, status string, files ...Download) (isNewMessage bool)
 	// Receipt says how far messages of ours have come. Receipts may repeat, come in any order, and overtake Send's return.
 	Receipt(tx *store.Tx, receipt Receipt)
 	// OptOut says that a person has told WhatsApp to stop the number's offers, or to allow them again.

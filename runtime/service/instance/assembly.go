@@ -39,6 +39,7 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 	in.parts.Conversations = conversations.New(conversations.Options{DB: db, Chats: in.parts.Chats, Journal: in.parts.Journal, Own: in.parts.Outbox.Message})
 	in.inbound = inbound.New(inbound.Options{
 		DB: db, Chats: in.parts.Chats, Journal: in.parts.Journal, Media: in.parts.Media, Directory: in.parts.Directory, Outbox: in.parts.Outbox,
+		Conversations: in.parts.Conversations,
 	})
 	in.parts.Provider, in.configureProvider = in.openProvider(declared, log)
 	in.inbound.Attach(in.parts.Provider)

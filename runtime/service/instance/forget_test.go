@@ -2,7 +2,6 @@ package instance_test
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -78,17 +77,16 @@ func TestForgettingAChatLeavesTheOthers(t *testing.T) {
 			}, provider.Download{Media: file, Source: []byte("a photo")})
 		}
 		synctest.Wait()
-		if err := in.Forget(maria); !errors.Is(err, instance.ErrChatBusy) {
-			t.Fatalf("while a run waits: %v", err)
-		}
 		replies := map[string]string{}
 		for entry := range parts.Journal.Entries(journal.Query{}) {
 			if entry.Event.Type == sdk.MessageSent {
 				replies[entry.Event.Chat.ID] = entry.Event.Message.ID
 			}
 		}
-		time.Sleep(2 * time.Hour)
-		must(0, in.Forget(maria))
+		if erased := must(in.Forget(t.Context(), maria)); erased.Messages != 2 || erased.Media != 1 || erased.Contacts != 1 {
+			t.Errorf("erased %+v", erased)
+		}
+		time.Sleep(2 * time.Hour) // her run was waiting
 
 		for id, want := range map[string]bool{maria: false, joao: true} {
 			kept := map[string]bool{"events": false, "runs": false, "deliveries": false}

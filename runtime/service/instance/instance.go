@@ -71,6 +71,7 @@ type Instance struct {
 	declared          atomic.Pointer[registry.Instance]
 	latest            atomic.Uint64
 	deliveredBefore   map[string]int // by endpoint, before this opening
+	eraser            eraser
 }
 
 // Declared is what the registry says of the instance.
@@ -106,11 +107,13 @@ func Open(ctx context.Context, shared *Shared, declared *registry.Instance, snap
 	}
 	in := &Instance{parts: operations.Parts{DB: db, Chats: chats.New(db)}, timers: timers.New(db), shared: shared}
 	in.declared.Store(declared)
+	in.eraser.life, in.eraser.stop = context.WithCancelCause(context.Background())
 	db.Update(func(tx *store.Tx) { in.latest.Store(uint64(tx.Next())) })
 	db.GetJSON(figures, deliveredKey, &in.deliveredBefore)
 	in.assemble(declared, log)
 	in.offerOperations()
 	in.Configure(declared, snapshot)
+	in.parts.Conversations.Start()
 	in.parts.Deliveries.Start()
 	runs := link || declared.Deleted
 	if runs {
@@ -120,6 +123,7 @@ func Open(ctx context.Context, shared *Shared, declared *registry.Instance, snap
 	in.parts.Outbox.Start()
 	if runs {
 		in.timers.Start()
+		in.resumeErasures()
 	}
 	if link {
 		db.Update(in.noteProvider)
@@ -131,6 +135,7 @@ func Open(ctx context.Context, shared *Shared, declared *registry.Instance, snap
 // Close leaves WhatsApp, lets the runs that are under way finish for as long as ctx allows, and stops.
 // Whatever is unfinished then is stored, and goes on after the next Open.
 func (in *Instance) Close(ctx context.Context) error {
+	in.stopErasing()
 	in.timers.Stop()
 	in.parts.Provider.Stop()
 	in.parts.Directory.Stop()
@@ -144,5 +149,6 @@ func (in *Instance) Close(ctx context.Context) error {
 	if in.shared.OnClose != nil {
 		in.shared.OnClose(in)
 	}
+	in.parts.Conversations.Stop()
 	return in.parts.DB.Close()
 }

@@ -18,6 +18,8 @@ var migrations = []store.Migration{
 	delivery.AsideToTimers,
 	conversations.ClearLatest,
 	conversations.FromEvents,
+	conversations.NameContacts,
+	conversations.NameGroups,
 }
 
 const progressEvery = 2 * time.Second

@@ -14,6 +14,7 @@ func (in *Instance) offerOperations() {
 	in.parts.Name, in.parts.State, in.parts.Writable, in.parts.OnAction = in.Name(), in.State, in.shared.Writable, in.shared.OnAction
 	in.parts.Config = func() *flows.Config { return in.Declared().Config }
 	in.parts.Latest = func() store.Seq { return store.Seq(in.latest.Load()) }
+	in.parts.Forget = in.Forget
 	in.operations = operations.On(&in.parts)
 	if in.shared.Inspect != nil {
 		in.shared.Inspect(&in.parts)

@@ -2,13 +2,11 @@ package instance
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/zapflow/zapflow/flows"
-	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/delivery"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/runtime/service/registry"
@@ -47,22 +45,6 @@ func (in *Instance) Expire(keep flows.Keep) {
 		}
 		part.Expire(before)
 	}
-}
-
-// ErrChatBusy says that a chat cannot be forgotten while its flows need its events.
-var ErrChatBusy = errors.New("the chat has runs that have not ended")
-
-// Forget deletes what the instance keeps of a chat: its events, files, state, runs, statuses and deliveries. Its ids and
-// an opt-out stay, and so do the sends and webhooks that are still queued.
-func (in *Instance) Forget(chat chats.Key) error {
-	for _, part := range slices.Backward(in.keepers()) {
-		chat = in.parts.Chats.Current(chat)
-		if in.parts.Engine.HasWork(chat) {
-			return ErrChatBusy
-		}
-		part.Forget(chat)
-	}
-	return in.parts.DB.Barrier().Wait()
 }
 
 // DeliveryStats is how the instance's webhooks stand, over all its endpoints.

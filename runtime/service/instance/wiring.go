@@ -19,6 +19,7 @@ func (in *Instance) connect() {
 	in.parts.Journal.Subscribe(in.parts.Usage.Observe)         // counts the messages that came in
 
 	in.parts.Outbox.HoldBack(in.parts.Engine.Takeovers.MayBePending)
+	in.parts.Directory.OnNames(in.parts.Conversations.Named)
 	in.parts.Outbox.OnUnannounced(in.parts.Conversations.Unannounced)
 	in.parts.Outbox.OnDeparture(in.parts.Engine.Questions.Departed)
 	in.parts.Outbox.OnOutcome(in.parts.Engine.Questions.Outcome)

@@ -24,6 +24,20 @@ type PastChat struct {
 	Name            string `json:"name,omitempty"`
 	SavedName       string `json:"saved_name,omitempty"`
 	DisappearsAfter uint32 `json:"disappears_after,omitempty"` // in seconds
+	// Group makes it a group of this name, with the id in Phone.
+	Group    string        `json:"group,omitempty"`
+	Messages []PastMessage `json:"messages,omitempty"` // oldest first
+}
+
+// PastMessage is a message of a PastChat.
+type PastMessage struct {
+	ID       string    `json:"id,omitempty"`
+	Text     string    `json:"text,omitempty"`
+	Time     time.Time `json:"time,omitzero"`     // a minute ago when absent
+	From     string    `json:"from,omitempty"`    // in a group
+	FromMe   bool      `json:"from_me,omitempty"` // it shows as read
+	Deleted  bool      `json:"deleted,omitempty"`
+	Reaction string    `json:"reaction,omitempty"` // of the account
 }
 
 // PasskeyChallenge is what a passkey is asked to sign, in unpadded base64url.

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/zapflow/zapflow/runtime/store/bolt"
 )
 
 // What a backup holds, by its names in the data directory. The rest of the directory is made again when needed.
@@ -78,6 +80,9 @@ func (s *Source) Take() (*Backup, error) {
 		_, err = content.WriteTo(staged)
 		return errors.Join(err, staged.Close())
 	})
+	if err == nil {
+		err = bolt.BlankFreePages(filepath.Join(s.dir, stagedName))
+	}
 	if err != nil {
 		taken.Close()
 		return nil, err

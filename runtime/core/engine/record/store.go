@@ -76,6 +76,34 @@ func (s *Store) Load(key string) (r Record) {
 	return r
 }
 
+// Events returns the events of a run that has a record. It needs no Tx.
+func (s *Store) Events(key string) []*sdk.Event {
+	var first chunk
+	if row, found := s.DB.First(recordsTable, store.Prefix(key)); found {
+		s.DB.Decode(row.Value, &first)
+	}
+	for _, event := range first.Events {
+		event.Ancestry = first.Ancestry
+	}
+	return first.Events
+}
+
+// DropQuotes takes out of a record's events what they quote of someone.
+func (s *Store) DropQuotes(tx *store.Tx, key string, isThem func(id string) bool) {
+	var first chunk
+	row, found := tx.First(recordsTable, store.Prefix(key))
+	if !found || !tx.Decode(row.Value, &first) {
+		return
+	}
+	for _, event := range first.Events {
+		if m := event.Message; m != nil && m.Quoted != nil && isThem(m.Quoted.Author) {
+			m.Quoted = nil
+			tx.PutJSON(recordsTable, row.Key, first)
+			s.cached = slices.DeleteFunc(s.cached, func(c cachedRecord) bool { return c.key == key })
+		}
+	}
+}
+
 // Delete removes a record.
 func (s *Store) Delete(tx *store.Tx, key string) { tx.DeleteRange(recordsTable, store.Prefix(key)) }
 

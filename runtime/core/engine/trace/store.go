@@ -159,13 +159,34 @@ func (s *Store) Expire(before time.Time, records *record.Store) {
 	}
 }
 
-// Forget deletes the traces and records of a chat's runs that have ended.
-func (s *Store) Forget(chat chats.Key, registry *chats.Registry, records *record.Store) {
-	s.DB.Sweep(tracesTable, store.Range{}, func(tx *store.Tx, row store.Row) {
-		if run, _ := s.decode(row.Key, row.Value); run.Ended() && registry.Find(run.Chat) == chat {
-			deleteRun(tx, row.Key, run, records)
+// Of walks the runs that have something of a person: those of their chat or of their events, and those that name them.
+func (s *Store) Of(person *chats.Erasure) iter.Seq[Run] {
+	return func(yield func(Run) bool) {
+		for row := range s.DB.Rows(tracesTable, store.Range{}) {
+			if !person.Touches(record.SeqOfKey(row.Key)) && !person.NamedIn(row.Value) {
+				continue
+			}
+			run, _ := s.decode(row.Key, row.Value)
+			if !yield(run) {
+				return
+			}
 		}
-	})
+	}
+}
+
+// Erase deletes those that have ended, with their records. The runs of others that go on lose their quotes of the person.
+func (s *Store) Erase(person *chats.Erasure, records *record.Store) {
+	for run := range s.Of(person) {
+		key := record.Ref{Seq: run.Seq, Flow: run.Flow}.Key(s.Instance)
+		s.DB.Update(func(tx *store.Tx) {
+			if now, found := s.Get(key); found && now.Ended() {
+				deleteRun(tx, key, now, records)
+				person.Counts.Runs++
+			} else {
+				records.DropQuotes(tx, key, person.Is)
+			}
+		})
+	}
 }
 
 func deleteRun(tx *store.Tx, key string, run Run, records *record.Store) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	wastore "go.mau.fi/whatsmeow/store"
@@ -55,7 +56,8 @@ func (k *Keys) GetMessageSecret(_ context.Context, chat, sender types.JID, id ty
 // AddOutgoingEvent implements EventBuffer.
 func (k *Keys) AddOutgoingEvent(_ context.Context, chat types.JID, id types.MessageID, format string, plaintext []byte) error {
 	return k.update(func(tx *store.Tx) {
-		tx.Put(outgoing, hashed(chat.String(), id), dated(tx.Clock.Now(), append([]byte(store.Key(format)), plaintext...)))
+		// The chat is there for an erasure to find the row by.
+		tx.Put(outgoing, hashed(chat.String(), id), dated(tx.Clock.Now(), append([]byte(store.Key(format+" "+chat.String())), plaintext...)))
 	})
 }
 
@@ -65,6 +67,7 @@ func (k *Keys) GetOutgoingEvent(_ context.Context, chat, otherForm types.JID, id
 		if row := k.db.Get(outgoing, hashed(chat.String(), id)); row != nil {
 			_, rest := cutDate(row)
 			format, plaintext := store.CutKey(string(rest))
+			format, _, _ = strings.Cut(format, " ")
 			return format, []byte(plaintext), nil
 		}
 	}
