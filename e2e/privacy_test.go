@@ -214,3 +214,19 @@ func TestAnErasureGoesOnAfterAKill(t *testing.T) {
 		harness.Eventually(t, "the erasure to end", func() bool { return len(routesWith(s, group, herWord)) == 0 })
 	})
 }
+
+func TestSearchExportAndErasureCoverEveryNode(t *testing.T) {
+	t.Parallel()
+	c := harness.NewCluster(t, 2, "instances: {a: , b: , c: , d: , e: , f: }")
+	c.Start()
+	for _, name := range strings.Split("abcdef", "") {
+		c.Nodes[0].Call("POST /v1/events?instance="+name, `{"type": "message.received", "chat": {"id": "`+harness.Maria+`@s.whatsapp.net"},
+			"message": {"id": "M1", "type": "text", "text": "`+herWord+`"}}`).Want(http.StatusAccepted)
+	}
+	for _, node := range c.Nodes {
+		exported := unzip(t, node.Call("GET /v1/people/"+harness.Maria+"/export", nil).Want(http.StatusOK).Document)
+		equal(t, "messages, chats and files", []int{len(found(node, harness.AdminToken, herWord)), len(found(node, harness.AdminToken, "7777")), len(exported)}, 6, 6, 30)
+	}
+	equal(t, "erased", []string{c.Nodes[1].Call("DELETE /v1/people/"+harness.Maria, nil).Want(http.StatusOK).Text("messages")}, "6")
+	equal(t, "what is left", found(c.Nodes[0], harness.AdminToken, herWord))
+}
