@@ -172,6 +172,13 @@ func TestConsoleKeepsTextAsTextAndTakesAnyLink(t *testing.T) {
 	}
 	b.press("input[name=chat]", "", "+55 11 97777-6666\r")
 	harness.Eventually(t, "the search", func() bool { return b.has("td", "Bom dia") && !b.has("td", markup) })
+	b.visit("Runs")
+	b.press("input[name=chat]", "", "Nobody\r")
+	b.await(".toast", "No chat has the name or the phone Nobody.")
+	b.visit("Events")
+	b.await("td", markup)
+	b.press("input[name=chat]", "", "joao\r")
+	harness.Eventually(t, "the search by name", func() bool { return b.has("td", "Bom dia") && !b.has("td", markup) })
 	b.click("button", "Pause")
 	b.await(".notice", "This list has been paused since")
 
