@@ -290,3 +290,43 @@ func TestInboxSendsATemplateOnceTheWindowHasClosed(t *testing.T) {
 	b.await("h1", "Caixa de entrada")
 	b.look("inbox-pt")
 }
+
+func TestInboxFindsAMessageAndErasesItsAuthor(t *testing.T) {
+	t.Parallel()
+	b, s := newBrowser(t), harness.Paired(t, justShop)
+	messages := []simclient.Message{{From: harness.Maria, Name: "Maria", Text: "Two of the pão de queijo"}}
+	for n := range 120 {
+		messages = append(messages, simclient.Message{From: harness.Maria, Name: "Maria", Text: fmt.Sprint("filler ", n)})
+	}
+	s.Sim.Write(append(messages, simclient.Message{From: harness.Joao, Name: "João", Text: "Hi"})...)
+	b.signIn(s.URL, newApp(s, "ana", "shop", "inbox"))
+	b.await("a.chat", "João")
+	b.press("input[name=q]", "", "PAO")
+	b.click("a.chat", "pão de queijo")
+	b.await(".sought", "Two of the")
+	b.press("textarea", "", "a draft")
+	b.look("inbox-search")
+	if b.has("button", "Export") || b.has("h2", "State") {
+		t.Error("a member is shown more than the inbox")
+	}
+	b.click("button", "Note")
+	b.press("textarea", "", " about her allergy\r")
+	b.await(".history .note", "allergy")
+
+	b.click("button", "Sign out")
+	b.signIn(s.URL, harness.AdminToken)
+	b.openChat("Maria")
+	b.press("textarea", "", "Dear Maria")
+	evaluate[bool](b, `HTMLAnchorElement.prototype.click = function() { window.saved = this.download }, true`)
+	b.click("button", "Export")
+	b.await(".toast", "The zip has all")
+	equal(t, "the file", []string{evaluate[string](b, "saved")}, harness.Maria+".zip")
+	b.click("button", "Erase")
+	b.click("button", "Erase for good")
+	b.await(".toast", "Messages: 121.")
+	b.gone("a.chat", "Maria")
+	b.await("a.chat", "João")
+	if left := s.Call("GET /v1/chats/"+harness.Maria, nil); left.At("notes") != nil || evaluate[bool](b, `JSON.stringify(sessionStorage).includes("Dear Maria")`) {
+		t.Errorf("a draft is left, or her notes: %s", left.Document)
+	}
+}

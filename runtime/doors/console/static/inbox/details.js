@@ -15,8 +15,8 @@ import {download} from "./media.js"
 import {changeChat, handOver} from "./thread.js"
 import {titleOf} from "./words.js"
 
-/** @param {{chat: Inbox.Chat, team: string[], answers: boolean}} props */
-export function Details({chat, team, answers}) {
+/** @param {{chat: Inbox.Chat, team: string[], answers: boolean, draft: import("./draft.js").DraftOf}} props */
+export function Details({chat, team, answers, draft}) {
   const {can} = useStatus()
   return [
     answers && assignment(chat, team),
@@ -24,7 +24,7 @@ export function Details({chat, team, answers}) {
     section(t("Private notes"), chat.notes?.toReversed().map(note =>
       h("div", "said note", h("span", "author", noteBy(note)), h("p", {dir: "auto"}, note.text), h("footer", "", when(note.time, {seconds: false})))) ?? h("p", "muted", t("None yet."))),
     can.includes("read") && [flows(chat, can.includes("send")), h(Runs, {chat})],
-    can.includes("read") && chat.type === "direct" && privacy(chat, can.includes("manage")),
+    can.includes("read") && chat.type === "direct" && privacy(chat, can.includes("manage"), draft),
   ]
 }
 
@@ -103,14 +103,16 @@ function Runs({chat}) {
     h("div", "actions", link(withQuery("#/runs", filter), t("All its runs")), link(withQuery("#/events", filter), t("Its events"))))
 }
 
-/** @param {Inbox.Chat} chat @param {boolean} erasable */
-function privacy(chat, erasable) {
+/** @param {Inbox.Chat} chat @param {boolean} erasable @param {import("./draft.js").DraftOf} draft */
+function privacy(chat, erasable, draft) {
   const name = chat.name ? `${chat.name} (${address(chat.id)})` : address(chat.id), path = at`people/${chat.id}`
   const erase = () => ask({title: t("Erase {name}", {name}), verb: t("Erase for good"), danger: true, content: [
     h("p", "", t("This deletes all that zapflow holds about this person, on every number: their messages, also in groups, files, notes, state, runs and webhooks. An opt-out is still honoured.")),
     h("p", "", t("It cannot be undone. Copies on phones, in earlier backups and in other systems stay.")),
   ]}, async () => {
     const counts = await send("DELETE", path)
+    draft.change({text: "", quote: undefined, note: false})
+    draft.changeFiles(() => [])
     location.hash = linkToList()
     return t("{name} is erased. Messages: {messages}. Files: {media}. Events: {events}. Runs: {runs}. Webhooks: {deliveries}. Unsent messages: {queued}.", {...counts, name})
   })

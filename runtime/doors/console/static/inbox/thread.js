@@ -57,7 +57,7 @@ function OpenChat({chat, number, summary, several}) {
       answers && h(Composer, {chat, number, me, draft, noteTyping})),
     h("aside", detailed ? "details shown" : "details",
       h("button", {class: "plain about", onClick: () => setDetailed(false)}, icon("back"), t("Back to the chat")),
-      h(Details, {chat, team: summary.team[chat.instance] ?? [], answers})),
+      h(Details, {chat, team: summary.team[chat.instance] ?? [], answers, draft})),
   ]
 }
 
