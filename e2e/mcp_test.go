@@ -82,7 +82,7 @@ func TestAgentOfTheTeamGetsOnlyTheInbox(t *testing.T) {
 	got := agent(t, s, newApp(s, "ana", "shop", "inbox"), false, `["list_inbox", {"view": "waiting"}]`)
 	equal(t, "the chat", []string{got.Text("results.0.structuredContent.items.0.status"), got.Text("results.0.structuredContent.items.0.state")}, "waiting", "{}")
 	equal(t, "the tools", slices.Sorted(maps.Keys(got.At("tools").(map[string]any))),
-		"change_chat", "get_chat", "get_inbox", "get_message", "list_answers", "list_chats", "list_inbox", "list_instances", "list_messages", "list_templates", "send")
+		"change_chat", "get_chat", "get_inbox", "get_message", "list_answers", "list_chats", "list_inbox", "list_instances", "list_messages", "list_templates", "search", "send")
 }
 
 func TestCodingAgentChecksTestsAndTriesABot(t *testing.T) {

@@ -60,6 +60,7 @@ export function Composer({chat, number, me, draft, noteTyping}) {
       setProblem(error instanceof ApiError && error.unanswered && !note
         ? t("zapflow did not answer. Your draft is kept, and sending it again as it is will not send it twice.") : `${explain(error)} ${t("Your draft is kept.")}`))
     setBusy(false)
+    document.querySelector(".history")?.scrollTo(0, 0) // its end, where the answer will show
     nudge()
   }
   /** @param {File[]} picked @param {string} [type] */

@@ -57,10 +57,7 @@ export function History({chat, draft}) {
     if (wanted && state.data) attempt(() => seek(wanted))
   }, [wanted, state.data])
 
-  const {items, next} = known.current, newest = items[0]
-  useEffect(() => {
-    if (newest?.author.type === "person" && box.current && box.current.scrollTop > -innerHeight) box.current.scrollTop = 0
-  }, [newest?.message.id])
+  const {items, next} = known.current
   return h("div", {ref: box, class: "history", tabIndex: 0, role: "log", "aria-label": t("Messages")}, h("div", "lines-of",
     loaded(state, () => [
       next && button(t("Older messages"), () => readOlder(), "small further"),
