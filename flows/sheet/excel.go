@@ -1,0 +1,110 @@
+package sheet
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"fmt"
+
+	"github.com/xuri/excelize/v2"
+)
+
+const largestUnpacked = 256 << 20
+
+// OpenZip opens an Office file, and refuses one that would unpack to too much. Reading a part stops at its stated size.
+func OpenZip(data []byte) (*zip.Reader, error) {
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	left := uint64(largestUnpacked)
+	for _, part := range archive.File {
+		if part.UncompressedSize64 > left {
+			return nil, fmt.Errorf("it unpacks to more than the limit of %d MB", largestUnpacked>>20)
+		}
+		left -= part.UncompressedSize64
+	}
+	return archive, nil
+}
+
+// guarded turns the library's panic on a damaged file into an error.
+func guarded(call func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		if err != nil {
+			err = fmt.Errorf("it is damaged, or no Excel workbook: %w", err)
+		}
+	}()
+	return call()
+}
+
+func readExcel(data []byte, emit func(Row) bool) error {
+	if _, err := OpenZip(data); err != nil {
+		return err
+	}
+	var book *excelize.File
+	var tabs []string
+	err := guarded(func() (err error) {
+		// A short date follows the reader's locale, which the file does not have.
+		book, err = excelize.OpenReader(bytes.NewReader(data), excelize.Options{ShortDatePattern: "yyyy-mm-dd"})
+		if err != nil {
+			return err
+		}
+		for _, name := range book.GetSheetList() {
+			if visible, _ := book.GetSheetVisible(name); visible {
+				tabs = append(tabs, name)
+			}
+		}
+		if book.SheetCount == 0 {
+			return excelize.ErrWorkbookFileFormat
+		}
+		return nil
+	})
+	if book != nil {
+		defer book.Close()
+	}
+	more := true
+	for i := 0; i < len(tabs) && more && err == nil; i++ {
+		more, err = readTab(book, tabs[i], emit)
+	}
+	return err
+}
+
+func readTab(book *excelize.File, name string, emit func(Row) bool) (more bool, _ error) {
+	var shown, raw *excelize.Rows
+	err := guarded(func() error {
+		var first, second error
+		shown, first = book.Rows(name)
+		raw, second = book.Rows(name)
+		return cmp.Or(first, second)
+	})
+	if err != nil {
+		return false, err
+	}
+	defer shown.Close()
+	defer raw.Close()
+	for number := 1; number <= excelize.TotalRows; number++ {
+		row, found := Row{Sheet: name, Number: number}, false
+		err := guarded(func() error {
+			found = shown.Next()
+			raw.Next()
+			if !found {
+				return shown.Error()
+			}
+			var first, second error
+			row.Cells, first = shown.Columns()
+			row.Raw, second = raw.Columns(excelize.Options{RawCellValue: true})
+			return cmp.Or(first, second)
+		})
+		if err != nil || !found {
+			return true, err
+		}
+		more = emit(row)
+		if !more {
+			return false, nil
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,65 @@
+// Package sheet reads CSV, TSV and Excel files as people save them.
+package sheet
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Row is a row that has something in it.
+type Row struct {
+	Sheet  string   // the name of its tab; empty in a CSV file
+	Number int      // its row, or in a CSV file its line, from 1
+	Cells  []string // as the person saw them, trimmed, and without the empty ones at the end
+	// Raw is the same cells of an Excel file before their format, so that a phone which shows as 5.512E+12 has its digits.
+	// In a CSV file it is Cells.
+	Raw []string
+}
+
+// ErrOldOffice is the error for the container that both of these have.
+var ErrOldOffice = errors.New("it has a password or is in an old Office format; save it as .xlsx or .docx with no password")
+
+// IsOldOffice reports whether a file is one of Office 97-2003, or a newer one with a password.
+func IsOldOffice(data []byte) bool { return bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")) }
+
+// IsZip reports whether a file is packed as those of Office are.
+func IsZip(data []byte) bool { return bytes.HasPrefix(data, []byte("PK\x03\x04")) }
+
+// Rows gives the rows of a file, whose kind it tells from the content. Hidden tabs are left out. An error ends them.
+func Rows(data []byte) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		stopped := false
+		emit := func(row Row) bool {
+			row.Cells = trimmed(row.Cells)
+			row.Raw = append(trimmed(row.Raw), make([]string, len(row.Cells))...)[:len(row.Cells)]
+			stopped = len(row.Cells) > 0 && !yield(row, nil)
+			return !stopped
+		}
+		var err error
+		switch {
+		case IsOldOffice(data):
+			err = ErrOldOffice
+		case IsZip(data):
+			err = readExcel(data, emit)
+		default:
+			err = readCSV(data, emit)
+		}
+		if err != nil && !stopped {
+			yield(Row{}, err)
+		}
+	}
+}
+
+func trimmed(cells []string) []string {
+	cells = slices.Clone(cells)
+	for i, cell := range cells {
+		cells[i] = strings.TrimSpace(cell)
+	}
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
+}

@@ -1,0 +1,67 @@
+package sheet
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/xuri/excelize/v2"
+)
+
+func read(data []byte) string {
+	var lines []string
+	for row, err := range Rows(data) {
+		if err != nil {
+			return err.Error()
+		}
+		lines = append(lines, strings.Join(row.Cells, "/"))
+	}
+	return strings.Join(lines, " ")
+}
+
+func TestATableReadsTheSameHoweverItWasSaved(t *testing.T) {
+	for name, text := range map[string]string{
+		"commas":     "a,b\npão,\"1,50\"\n",
+		"semicolons": "\ufeffa;b;\r\n;;\r\npão;1,50;\r\n",
+		"tabs":       "a\tb\rpão\t1,50",
+		"windows":    "sep=;\r\na;b\r\np\xe3o;1,50\r\n",
+		"spaces":     "a, b\npão, \"1,50\"\n\n",
+		"utf-16":     "\xff\xfea\x00\t\x00b\x00\n\x00p\x00\xe3\x00o\x00\t\x001\x00,\x005\x000\x00",
+	} {
+		if got := read([]byte(text)); got != "a/b pão/1,50" {
+			t.Errorf("%s: %q", name, got)
+		}
+	}
+}
+
+func TestExcelCellsAreAsShown(t *testing.T) {
+	book := excelize.NewFile()
+	style, _ := book.NewStyle(&excelize.Style{NumFmt: 2})
+	_, _ = book.NewSheet("costs")
+	_ = book.SetSheetRow("costs", "A1", &[]any{"secret"})
+	_ = book.SetSheetVisible("costs", false)
+	_ = book.SetSheetRow("Sheet1", "A3", &[]any{"pão", 1.5, 5511999990001})
+	_ = book.SetCellStyle("Sheet1", "B3", "B3", style)
+	file, _ := book.WriteToBuffer()
+	var got string
+	for row, err := range Rows(file.Bytes()) {
+		got += fmt.Sprint(row, err)
+	}
+	if got != "{Sheet1 3 [pão 1.50 5511999990001] [pão 1.5 5511999990001]} <nil>" {
+		t.Error(got)
+	}
+}
+
+func TestABadFileSaysWhy(t *testing.T) {
+	var bomb bytes.Buffer
+	archive := zip.NewWriter(&bomb)
+	_, _ = archive.CreateRaw(&zip.FileHeader{Name: "xl/workbook.xml", UncompressedSize64: 1 << 40})
+	_ = archive.Close()
+	for want, data := range map[string]string{"unpacks": bomb.String(), "damaged": "PK\x03\x04 cut", "password": "\xd0\xcf\x11\xe0", "not text": "\x89PNG\x00"} {
+		if got := read([]byte(data)); !strings.Contains(got, want) {
+			t.Errorf("%s: %q", want, got)
+		}
+	}
+}
