@@ -185,6 +185,9 @@ type MCPServer struct {
 	Folder  string            `json:"-"` // where the program starts
 }
 
+// Randomness names the Once call that gives a plugin its seed.
+const Randomness = "randomness"
+
 // ListTools names the Network call in which llm asks an MCP server for its tools.
 const ListTools = "tools"
 

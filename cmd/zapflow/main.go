@@ -11,7 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
-	_ "time/tzdata" // schedules and business hours must work on a machine that has no zone files
+	_ "time/tzdata"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -57,7 +57,7 @@ func rootCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Write flows", initCommand(), devCommand(), checkCommand(), testCommand(), newCommand(), schemaCommand(), typesCommand(), listenCommand(), simCommand())
+	group("Write flows", initCommand(), devCommand(), checkCommand(), testCommand(), rehearseCommand(), newCommand(), schemaCommand(), typesCommand(), listenCommand(), simCommand())
 	group("Run the service", runCommand(), restoreCommand(), compactCommand(), migrateCommand())
 	group("Talk to a running service", statusCommand(), pairCommand(), sendCommand(), tailCommand(), runsCommand(), deliveriesCommand(), backupCommand(), forgetCommand(), mcpCommand())
 	root.AddCommand(versionCommand())

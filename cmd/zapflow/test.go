@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,32 +20,69 @@ import (
 
 func testCommand() *cobra.Command {
 	var junit string
+	var since moment
 	command := &cobra.Command{
 		Use:   "test [FILE...]",
 		Short: "Run *.test.yaml conversations, on virtual time",
 		Long:  "Runs *.test.yaml conversations on the real engine, with virtual time and no network. A folder stands for the files under it, and the default is this one.",
-		RunE: func(command *cobra.Command, args []string) error {
-			paths, err := findTests(args)
-			if err != nil {
-				return err
-			}
-			results := runTests(command.OutOrStdout(), paths)
-			if junit != "" {
-				var document bytes.Buffer
-				if err := errors.Join(testrun.WriteJUnit(&document, results), os.WriteFile(junit, document.Bytes(), 0o666)); err != nil {
-					return err
-				}
-			}
-			failed := len(slices.DeleteFunc(slices.Clone(results), func(result testrun.Result) bool { return result.Failure == "" }))
-			fmt.Fprintf(command.OutOrStdout(), "\n%d passed, %d failed\n", len(results)-failed, failed)
-			if failed > 0 {
-				return errReported
-			}
-			return nil
-		},
 	}
 	command.Flags().StringVar(&junit, "junit", "", "also write the results to this file, as JUnit XML")
+	chat := command.Flags().String("from-chat", "", "in place of running tests, write this phone's conversation with the running service as one, to FILE or the output")
+	command.Flags().Var(&since, "since", "with --from-chat, from when: "+momentForms)
+	query := queryFlags(command, map[string]string{"instance": "with --from-chat, whose chat it is"})
+	writeTest := asClient(command, func(c *client, args []string) error {
+		asked := query()
+		if since.String() != "" {
+			asked.Set("since", since.String())
+		}
+		return c.writeTest("/v1/chats/"+url.PathEscape(*chat)+"/test?"+asked.Encode(), args)
+	}).RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if *chat != "" {
+			return writeTest(command, args)
+		}
+		return testAll(command.OutOrStdout(), args, junit)
+	}
 	return command
+}
+
+func testAll(out io.Writer, args []string, junit string) error {
+	paths, err := findTests(args)
+	if err != nil {
+		return err
+	}
+	results := runTests(out, paths)
+	if junit != "" {
+		var document bytes.Buffer
+		if err := errors.Join(testrun.WriteJUnit(&document, results), os.WriteFile(junit, document.Bytes(), 0o666)); err != nil {
+			return err
+		}
+	}
+	failed := len(slices.DeleteFunc(slices.Clone(results), func(result testrun.Result) bool { return result.Failure == "" }))
+	fmt.Fprintf(out, "\n%d passed, %d failed\n", len(results)-failed, failed)
+	if failed > 0 {
+		return errReported
+	}
+	return nil
+}
+
+// writeTest replaces no file.
+func (c *client) writeTest(path string, files []string) error {
+	test, err := c.open(c.ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return err
+	}
+	defer test.Close()
+	if len(files) == 0 {
+		_, err = io.Copy(c.out, test)
+		return err
+	}
+	file, err := os.OpenFile(files[0], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, test)
+	return errors.Join(err, file.Close())
 }
 
 func findTests(args []string) (paths []string, err error) {

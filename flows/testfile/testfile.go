@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/flows/internal/suggest"
 	"github.com/zapflow/zapflow/flows/phones"
 	"github.com/zapflow/zapflow/flows/yamltree"
@@ -29,6 +30,8 @@ type Test struct {
 	Name     string
 	Pos      yamltree.Pos
 	Instance string
+	// Settings, when given, are those of an instance that the file does not have.
+	Settings *flows.Instance
 	Start    time.Time
 	// State is the first chat's at the start, and Global the instance's.
 	State, Global sdk.Object
@@ -79,6 +82,11 @@ func Read(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Parse(path, data)
+}
+
+// Parse is Read for a file's content.
+func Parse(path string, data []byte) (*File, error) {
 	r := new(reader)
 	file := &File{Path: path, Config: filepath.Join(filepath.Dir(path), "flows.yaml"), Env: map[string]string{}}
 	root := yamltree.Parse(path, data, &r.problems)
@@ -102,12 +110,15 @@ func Read(path string) (*File, error) {
 
 func (r *reader) test(node *yamltree.Node) *Test {
 	test := &Test{Pos: node.Pos, Start: defaultStart, Mocks: map[string][]any{}, Refuse: map[string]string{}}
-	if !r.keys(node, "name", "instance", "now", "state", "global", "mocks", "labels", "refuse", "script") {
+	if !r.keys(node, "name", "instance", "settings", "now", "state", "global", "mocks", "labels", "refuse", "script") {
 		return test
 	}
 	test.Name, test.Instance = text(node.Get("name")), text(node.Get("instance"))
 	if test.Name == "" {
 		r.problems.Add(node.Pos, "the test needs a name")
+	}
+	if settings := node.Get("settings"); !settings.Absent() {
+		test.Settings = new(decode[flows.Instance](r, settings, r.object(settings)))
 	}
 	if now := node.Get("now"); !now.Absent() {
 		var err error

@@ -29,7 +29,7 @@ func (p *Pool) Run(host sdk.Host, args any, timeout time.Duration) (any, error) 
 	if own := host.Step().Timeout; own > 0 {
 		timeout = own
 	}
-	seed, err := host.Once("randomness", func() (any, error) { return rand.Text(), nil })
+	seed, err := host.Once(sdk.Randomness, func() (any, error) { return rand.Text(), nil })
 	if err != nil {
 		return nil, err
 	}

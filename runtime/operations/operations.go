@@ -6,6 +6,7 @@ package operations
 import (
 	"cmp"
 	"context"
+	"mime"
 	"slices"
 	"strings"
 
@@ -103,6 +104,18 @@ func DeclareRaw[Request, Response any](spec Spec, handle func(context.Context, C
 			return out, err
 		})
 	}}
+}
+
+// Download is a response that is a small file.
+type Download struct {
+	Type        string `header:"Content-Type"`
+	Disposition string `header:"Content-Disposition"`
+	Body        []byte
+}
+
+// NewDownload returns one that a browser saves under a name.
+func NewDownload(contentType, name string, content []byte) *Download {
+	return &Download{contentType, mime.FormatMediaType("attachment", map[string]string{"filename": name}), content}
 }
 
 // Empty is a request or a response with nothing in it.

@@ -42,12 +42,6 @@ type UsageReport struct {
 	Total sdk.Usage  `json:"total"`
 }
 
-type csvFile struct {
-	Type        string `header:"Content-Type"`
-	Disposition string `header:"Content-Disposition"`
-	Body        []byte
-}
-
 var usageOperations = []*Operation{
 	Declare(Spec{ID: "get-usage", Route: "GET /v1/usage", Needs: CanRead, Summary: "Get the tokens, audio seconds and messages that were used, by instance, day, flow and model."},
 		reportUsage),
@@ -97,14 +91,14 @@ func reportUsage(_ context.Context, c Caller, in *usageRequest) (report UsageRep
 
 func (k UsageKey) cells() []string { return []string{k.Instance, k.Day, k.Flow, k.Model} }
 
-func usageAsCSV(ctx context.Context, c Caller, in *usageRequest) (*csvFile, error) {
+func usageAsCSV(ctx context.Context, c Caller, in *usageRequest) (*Download, error) {
 	report, err := reportUsage(ctx, c, in)
 	if err != nil {
 		return nil, err
 	}
 	if c.FromPeer() {
 		body, err := json.Marshal(report)
-		return &csvFile{Type: "application/json", Body: body}, err
+		return &Download{Type: "application/json", Body: body}, err
 	}
 	rows := [][]string{{"instance", "day", "flow", "model", "input_tokens", "output_tokens", "audio_seconds", "messages_received", "messages_sent"}}
 	for _, row := range report.Items {
@@ -117,5 +111,5 @@ func usageAsCSV(ctx context.Context, c Caller, in *usageRequest) (*csvFile, erro
 	}
 	var body bytes.Buffer
 	err = sheet.WriteCSV(&body, ',', slices.Values(rows))
-	return &csvFile{"text/csv; charset=utf-8", `attachment; filename="usage.csv"`, body.Bytes()}, err
+	return NewDownload("text/csv; charset=utf-8", "usage.csv", body.Bytes()), err
 }

@@ -3,6 +3,8 @@ package delivery
 import (
 	"context"
 	"time"
+
+	"github.com/zapflow/zapflow/runtime/core/chats"
 )
 
 // Destination is where an endpoint's deliveries go. It makes single attempts, many at once; the queue does the ordering,
@@ -20,8 +22,9 @@ type Opener interface {
 
 // Message is one attempt at a delivery.
 type Message struct {
-	ID   string // the same in every attempt
-	Type string // the event's, in the endpoint's format
+	ID   string    // the same in every attempt
+	Type string    // the event's, in the endpoint's format
+	Chat chats.Key // empty for an event that has none
 	Time time.Time
 	Body []byte
 }

@@ -1,6 +1,9 @@
 package delivery
 
-import "github.com/zapflow/zapflow/flows/redact"
+import (
+	"github.com/zapflow/zapflow/flows/redact"
+	"github.com/zapflow/zapflow/runtime/core/chats"
+)
 
 // attempt is a request that is under way.
 type attempt struct {
@@ -139,7 +142,7 @@ func (q *Queue) work(e *endpoint, a attempt) {
 
 func (q *Queue) send(t *target, r record) Result {
 	began := q.DB.Clock.Now().UTC()
-	result := t.Deliver(q.life, Message{ID: r.webhookID, Type: r.kind, Time: began, Body: r.body})
+	result := t.Deliver(q.life, Message{ID: r.webhookID, Type: r.kind, Chat: chats.Key(r.chat), Time: began, Body: r.body})
 	result.Time, result.DurationMS = began, int(max(q.DB.Clock.Now().Sub(began), 0).Milliseconds())
 	// A receiver may echo the request.
 	result.Response, result.Error = redact.Named(t.secrets.Hide(result.Response)), redact.Named(t.secrets.Hide(result.Error))

@@ -50,7 +50,7 @@ func (r *run) awaitBacklog() error {
 // idleFor holds the chat for a while. A crash in that time is not laid to the run.
 func (r *run) idleFor(d time.Duration) error {
 	r.idle = true
-	err := r.holdingChat(func() { _ = r.host.pause(r.engine.life, d) })
+	err := r.holdingChat(func() { _ = r.engine.Idle(r.engine.life, d) })
 	r.idle = false
 	if err != nil {
 		return err

@@ -42,10 +42,14 @@ func (r *run) saveTrace(status, failure string) {
 	if event.Chat != nil {
 		shown.Chat = event.Chat.ID
 	}
+	var requests []trace.Request
+	if shown.Ended() && r.record.Stored() { // else it has never left the Tx
+		requests = trace.Requests(&r.record, r.redact)
+	}
 	if shown.Ended() {
 		shown.Steps, shown.Micros = trace.Steps(&r.record, trace.Done, r.redact), r.now().Sub(r.record.Started).Microseconds()
 	}
-	r.engine.Traces.Save(r.tx, r.key(), shown, r.record.Stored())
+	r.engine.Traces.Save(r.tx, r.key(), trace.Whole{Run: shown, Requests: requests}, r.record.Stored())
 	r.traced = status
 }
 
@@ -93,7 +97,7 @@ func (r *run) await(name string, start func() (park bool, err error)) (any, erro
 			return nil, r.stop(takenOverReason)
 		}
 		if r.interrupted() {
-			return nil, r.stop(interruptedReason)
+			return nil, r.stop(Interrupted)
 		}
 		park, err := start()
 		if park {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"iter"
 	"time"
 
 	"github.com/zapflow/zapflow/flows"
@@ -18,11 +19,21 @@ func (e *Engine) Run(id string) (shown trace.Run, found bool) {
 	if !valid {
 		return shown, false
 	}
+	whole, found := e.whole(key)
+	shown = whole.Run
+	for i := range shown.Steps {
+		e.showFailedSend(&shown.Steps[i])
+	}
+	return shown, found
+}
+
+// whole reads the steps of a run that has not ended from its record. It gives the requests of no other.
+func (e *Engine) whole(key string) (shown trace.Whole, found bool) {
 	r := &run{engine: e}
 	var current *flows.Config
 	e.DB.Update(func(*store.Tx) {
 		current = e.setup.Config
-		shown, found = e.Traces.Get(key)
+		shown.Run, found = e.Traces.Get(key)
 		if found && !shown.Ended() {
 			r.record = e.records.Load(key)
 		}
@@ -35,12 +46,24 @@ func (e *Engine) Run(id string) (shown trace.Run, found bool) {
 		for _, entry := range r.record.Entries {
 			r.learnSecrets(entry)
 		}
-		shown.Steps = trace.Steps(&r.record, shown.Status, func(text string) string { return hide(current, own, r.secrets.Hide(text)) })
-	}
-	for i := range shown.Steps {
-		e.showFailedSend(&shown.Steps[i])
+		redact := func(text string) string { return hide(current, own, r.secrets.Hide(text)) }
+		shown.Steps, shown.Requests = trace.Steps(&r.record, shown.Status, redact), trace.Requests(&r.record, redact)
 	}
 	return shown, found
+}
+
+// Wholes walks the runs in a range of their keys, with their steps and requests. Call it outside a Tx.
+func (e *Engine) Wholes(span store.Range) iter.Seq[trace.Whole] {
+	return func(yield func(trace.Whole) bool) {
+		for run := range e.Traces.Wholes(span) {
+			if key, _ := record.KeyOfID(run.ID); !run.Ended() {
+				run, _ = e.whole(key)
+			}
+			if !yield(run) {
+				return
+			}
+		}
+	}
 }
 
 // showFailedSend marks a step whose message failed after the step had queued it.

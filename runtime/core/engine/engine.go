@@ -147,6 +147,7 @@ func New(options Options) *Engine {
 func (e *Engine) Configure(setup Setup) {
 	e.DB.Update(func(tx *store.Tx) {
 		e.setup, e.loops.Limit = setup, setup.Instance.LoopGuardRate()
+		e.noteVersion(tx)
 		e.Traces.ForgetReasons()
 		e.Takeovers.configure()
 		e.interrupts.configure()

@@ -12,6 +12,7 @@ import (
 func (e *Engine) Expire(before time.Time) {
 	e.Traces.Expire(before, e.records)
 	e.descendants.Expire()
+	e.expireVersions(before)
 	var loops guard.Loops
 	var longest, replyWithin time.Duration
 	e.DB.Update(func(*store.Tx) {
@@ -39,6 +40,9 @@ func (e *Engine) Forget(chat chats.Key) {
 func (e *Engine) Needs() (definitions map[string]bool, eventsFrom time.Time) {
 	definitions = map[string]bool{}
 	e.DB.Update(func(*store.Tx) { definitions[e.setup.Config.Hash] = true })
+	for _, version := range e.Versions() {
+		definitions[version.Hash] = true
+	}
 	oldest := store.SeqAt(e.DB.Clock.Now())
 	needs := func(j *job) {
 		if j == nil {

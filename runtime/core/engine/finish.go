@@ -35,7 +35,7 @@ func (r *run) finish(err error) {
 	} else if r.record.Stored() {
 		e.records.Delete(r.tx, r.key())
 	}
-	r.noteProgress(func(run *interruptible) { run.Ended, run.Cut = true, r.stoppedBy == interruptedReason })
+	r.noteProgress(func(run *interruptible) { run.Ended, run.Cut = true, r.stoppedBy == Interrupted })
 	r.saveTrace(status, failure)
 	_ = r.charge() // the next run that descends from the event meets the limit
 	if e.OnFinish != nil {

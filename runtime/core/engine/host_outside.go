@@ -26,12 +26,12 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 	if retry := r.step.Retry; retry != nil {
 		attempts, delay = retry.Attempts, cmp.Or(retry.Delay, delay)
 	}
-	return r.perform(record.Entry{Kind: record.KindInner, Name: name}, func(*record.Entry) (any, error) {
+	return r.perform(record.Entry{Kind: record.KindInner, Name: name, Network: true}, func(*record.Entry) (any, error) {
 		if err := r.checkCrashes(); err != nil {
 			return nil, err
 		}
 		if r.interrupted() {
-			return nil, r.stop(interruptedReason)
+			return nil, r.stop(Interrupted)
 		}
 		ctx, done := r.engine.life, func() {}
 		if def := r.config.Builtin(step.Name); def != nil && def.Thinks {
@@ -52,7 +52,7 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 					return result, err
 				}
 				wait := backoff.Policy{First: delay, Longest: longestDelay}.Wait(made)
-				if stopped := c.pause(ctx, min(max(wait, temporary.After), longestDelay)); stopped != nil {
+				if stopped := r.engine.Idle(ctx, min(max(wait, temporary.After), longestDelay)); stopped != nil {
 					return result, err
 				}
 			}
@@ -62,7 +62,7 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 			step.Attempts = made
 		}
 		if err != nil && r.halt == nil && ctx.Err() != nil {
-			return nil, r.stop(interruptedReason)
+			return nil, r.stop(Interrupted)
 		}
 		return result, err
 	})
@@ -78,14 +78,14 @@ func attempt(ctx context.Context, timeout time.Duration, do func(context.Context
 	return result, err
 }
 
-// pause waits on the instance's clock, as an idle goroutine. It fails when the context ends.
-func (c control) pause(ctx context.Context, d time.Duration) error {
-	e, awake := c.run.engine, make(chan struct{})
+// Idle has a run that is outside the Tx wait on the instance's clock, and not count as at work. It fails when the context ends.
+func (e *Engine) Idle(ctx context.Context, d time.Duration) error {
+	awake := make(chan struct{})
 	rise := sync.OnceFunc(func() {
 		e.scheduler.busy.add(1)
 		close(awake)
 	})
-	defer e.DB.Clock.At(c.run.now().Add(d), rise)()
+	defer e.DB.Clock.At(e.DB.Clock.Now().Add(d), rise)()
 	e.scheduler.busy.add(-1)
 	defer context.AfterFunc(ctx, rise)()
 	<-awake

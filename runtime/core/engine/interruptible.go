@@ -123,11 +123,17 @@ func (r *run) think() (_ context.Context, done func()) {
 		_, _ = r.host.Send(sdk.Outgoing{Action: sdk.ActionTyping}) // the answer matters, and this does not
 	}
 	ctx, cancel := context.WithCancel(r.engine.life)
+	e, cuts := r.engine, 0
 	if r.inTools == 0 {
-		r.engine.interrupts.thinking[r.job.Ref] = cancel
+		e.interrupts.thinking[r.job.Ref] = func() {
+			cuts++
+			e.scheduler.busy.add(1) // from this moment, though it may be idle until the context's end reaches it
+			cancel()
+		}
 	}
 	return ctx, func() {
-		delete(r.engine.interrupts.thinking, r.job.Ref)
+		delete(e.interrupts.thinking, r.job.Ref)
+		e.scheduler.busy.add(-cuts)
 		cancel()
 	}
 }
@@ -137,7 +143,7 @@ func (s surroundings) ToolsUsed() []string { return s.run.record.Tools }
 func (c control) UseTool(call string, do func() (string, error)) (string, error) {
 	r := c.run
 	if begun := r.record.Next() != nil; !begun && r.interrupted() {
-		return "", r.stop(interruptedReason)
+		return "", r.stop(Interrupted)
 	}
 	r.inTools++
 	result, err := do()

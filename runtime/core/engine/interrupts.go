@@ -15,7 +15,8 @@ import (
 const (
 	interruptsTable store.Table = "engine.interrupts" // person or chat, group -> exchange
 
-	interruptedReason = "the person wrote again"
+	// Interrupted is why such a run stopped.
+	Interrupted = "the person wrote again"
 
 	// What an interrupted run leaves to the next.
 	leftoverLife  = time.Hour
@@ -86,7 +87,7 @@ func (i *interrupts) observe(tx *store.Tx, entry journal.Entry) {
 
 func (i *interrupts) cut(tx *store.Tx, writer party, run *interruptible) {
 	e := i.engine
-	dropped := e.Outbox.DropFromFlows(tx, writer.Chat, interruptedReason, func(flow string, seq store.Seq) bool {
+	dropped := e.Outbox.DropFromFlows(tx, writer.Chat, Interrupted, func(flow string, seq store.Seq) bool {
 		return run.Ref == record.Ref{Seq: seq, Flow: flow}
 	})
 	if (run.Ended || run.Parked) && run.Reply != "" && !slices.Contains(dropped, run.Reply) {
@@ -100,7 +101,7 @@ func (i *interrupts) cut(tx *store.Tx, writer party, run *interruptible) {
 		cancel()
 	}
 	if run.Parked {
-		e.endWait(tx, run.Ref, writer, interruptedReason)
+		e.endWait(tx, run.Ref, writer, Interrupted)
 	}
 }
 

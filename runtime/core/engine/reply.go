@@ -39,7 +39,7 @@ func (p reply) allowed(answer, message bool) (skipped string, err error) {
 	case r.takenOver():
 		return "", r.stop(takenOverReason)
 	case r.interrupted():
-		return "", r.stop(interruptedReason)
+		return "", r.stop(Interrupted)
 	case r.withTeam():
 		return withTeamReason, nil
 	case !answer:

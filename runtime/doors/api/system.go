@@ -10,7 +10,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/runtime/doors/mcp"
+	"github.com/zapflow/zapflow/runtime/doors/testrun"
 	"github.com/zapflow/zapflow/runtime/operations"
 	"github.com/zapflow/zapflow/runtime/service"
 	"github.com/zapflow/zapflow/runtime/service/instance"
@@ -27,6 +29,8 @@ type System struct {
 	Simulator http.Handler
 	// DevTools is nil outside zapflow dev.
 	DevTools *mcp.Dev
+	// WriteTest writes the recording of a chat as a test of these files.
+	WriteTest func(flows.Source, testrun.Recording) ([]byte, error)
 	// Console serves / and /console/.
 	Console http.Handler
 }
@@ -53,6 +57,8 @@ type simulatorRequest struct {
 func (a *API) systemRoutes(options Options) {
 	a.mux.Handle("GET /{$}", options.Console)
 	a.mux.Handle("GET /console/", options.Console)
+
+	a.recordingRoutes(options)
 
 	process := Status{Version: options.Version, Dev: options.Simulator != nil, StartedAt: time.Now().UTC().Truncate(time.Second)}
 	handle(a, operations.Spec{ID: "status", Route: "GET /v1/status", Summary: "Get the version, this token's permissions, and what is wrong.", Needs: operations.AnyToken},

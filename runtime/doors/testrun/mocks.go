@@ -58,16 +58,18 @@ func (m *mocks) wrap(step *sdk.Step, network bool) *sdk.Step {
 		}
 		switch {
 		case network:
-			return step.Run(mockedHost{host, w, wrapped.Name, key}, args)
+			return step.Run(mockedHost{host, w, wrapped.Name, key, args}, args)
+		case w.replay != nil:
+			return step.Run(seededHost{host}, args)
 		case w.test.Mocks[key] != nil:
-			return w.nextMock(key)
+			return failureOf(w.nextMock(key))
 		}
 		return step.Run(host, args)
 	}
 	return &wrapped
 }
 
-// nextMock gives a mock's next result. One that has only the key error is a failure.
+// nextMock gives a mock's next result.
 func (w *world) nextMock(key string) (any, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -78,21 +80,55 @@ func (w *world) nextMock(key string) (any, error) {
 	}
 	result := results[min(w.used[key], len(results)-1)]
 	w.used[key]++
+	return result, nil
+}
+
+// failureOf makes an error of a mock that has only the key error.
+func failureOf(result any, err error) (any, error) {
 	if fields, _ := result.(map[string]any); len(fields) == 1 && fields["error"] != nil {
 		return nil, errors.New(sdk.Text(fields["error"]))
 	}
-	return result, nil
+	return result, err
 }
 
 type mockedHost struct {
 	sdk.Host
 	world     *world
 	step, key string
+	args      sdk.Object
+}
+
+func (h mockedHost) isLive() bool {
+	return h.world.replay != nil && h.world.replay.live != nil && h.step == "llm"
+}
+
+func (h mockedHost) OpenMedia(ctx context.Context, id string) (*sdk.File, error) {
+	if h.isLive() {
+		return h.world.replay.live(ctx, h.Event().Instance, id)
+	}
+	return h.Host.OpenMedia(ctx, id)
+}
+
+// delayed is a mock without its key takes, once that much time has passed.
+func (h mockedHost) delayed(ctx context.Context, mock any) (any, error) {
+	fields, _ := mock.(map[string]any)
+	if fields["takes"] == nil {
+		return mock, nil
+	}
+	length, err := sdk.ParseDuration(sdk.Text(fields["takes"]))
+	if err != nil {
+		return nil, fmt.Errorf("the mock of %s: takes: %w", h.key, err)
+	}
+	fields = maps.Clone(fields)
+	delete(fields, "takes")
+	return fields, h.world.parts.Engine.Idle(ctx, length)
 }
 
 func (h mockedHost) OpenAI() sdk.OpenAI {
 	settings := h.Host.OpenAI()
-	settings.APIKey = "none is needed"
+	if !h.isLive() {
+		settings.APIKey = "none is needed"
+	}
 	return settings
 }
 
@@ -112,11 +148,17 @@ func (w *world) calledTools() (tools []any) {
 }
 
 func (h mockedHost) Network(name string, timeout time.Duration, request func(context.Context) (any, error)) (any, error) {
+	if h.world.replay != nil {
+		return h.Host.Network(name, timeout, h.world.replay.answer(h, name, request))
+	}
 	return h.Host.Network(name, timeout, func(ctx context.Context) (any, error) {
 		if name == sdk.ListTools {
 			return map[string]any{"tools": h.world.calledTools()}, nil
 		}
 		mock, err := h.world.nextMock(h.key)
+		if err == nil {
+			mock, err = failureOf(h.delayed(ctx, mock))
+		}
 		if err != nil {
 			return nil, err
 		}

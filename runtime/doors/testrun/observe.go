@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/zapflow/zapflow/flows/testfile"
+	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/delivery"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
@@ -30,10 +31,14 @@ func (w *world) noteSend(_ *store.Tx, id string, typed, read sdk.Outgoing) {
 	if !phone.Same(typed.To, read.To) {
 		value["to"] = read.To // it was typed without its country code
 	}
-	if chat, _ := phone.Chat(read.To); chat != nil && w.parts.Chats.Known(chat) != w.parts.Chats.Find(w.chat) {
+	var to chats.Key
+	if chat, _ := phone.Chat(read.To); chat != nil {
+		to = w.parts.Chats.Known(chat)
+	}
+	if w.replay == nil && to != "" && to != w.parts.Chats.Find(w.chat) {
 		summary = "to " + typed.To + ": " + summary
 	}
-	w.sends[id] = w.note(kind, value, summary)
+	w.sends[id] = w.noteIn(string(to), kind, value, summary)
 }
 
 // noteForm lets a test see what was decided as a message left: its template, or the buttons or list of its question.
@@ -67,7 +72,7 @@ func (w *world) noteOutcome(_ *store.Tx, id string, err error) {
 
 func (w *world) noteEvent(_ *instance.Instance, entry journal.Entry) {
 	if data := entry.Event.Data; entry.Event.Type == sdk.FlowFailed {
-		w.note(testfile.Failure, map[string]any(data), fmt.Sprintf("%s, at %s: %s", data["flow"], sdk.Text(data["step"]), data["error"]))
+		w.noteIn(chatOf(entry.Event), testfile.Failure, map[string]any(data), fmt.Sprintf("%s, at %s: %s", data["flow"], sdk.Text(data["step"]), data["error"]))
 	}
 }
 
@@ -84,6 +89,6 @@ type endpoint struct {
 
 func (e endpoint) Deliver(_ context.Context, message delivery.Message) delivery.Result {
 	parsed, _ := sdk.ParseJSON(message.Body)
-	e.world.note(testfile.Webhook, map[string]any{"to": e.name, "body": parsed}, e.name+" "+strings.TrimSpace(string(message.Body)))
+	e.world.noteIn(string(message.Chat), testfile.Webhook, map[string]any{"to": e.name, "body": parsed}, e.name+" "+strings.TrimSpace(string(message.Body)))
 	return delivery.Result{Outcome: delivery.Delivered}
 }

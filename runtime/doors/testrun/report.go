@@ -18,6 +18,8 @@ const kindAction = "action"
 // transcriptLine is a line of the conversation.
 type transcriptLine struct {
 	kind, summary string
+	chat          string   // in a replay
+	request       *request // of a line that says how one was answered
 	value         map[string]any
 	at            time.Duration
 	expected      bool
@@ -25,9 +27,13 @@ type transcriptLine struct {
 }
 
 func (w *world) note(kind string, value map[string]any, summary string) *transcriptLine {
+	return w.noteIn("", kind, value, summary)
+}
+
+func (w *world) noteIn(chat, kind string, value map[string]any, summary string) *transcriptLine {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	seen := &transcriptLine{kind: kind, value: value, summary: summary, at: w.clock.Now().Sub(w.test.Start)}
+	seen := &transcriptLine{chat: chat, kind: kind, value: value, summary: summary, at: w.clock.Now().Sub(w.test.Start)}
 	w.happened = append(w.happened, seen)
 	return seen
 }
@@ -58,8 +64,10 @@ func (w *world) report(at yamltree.Pos, problem error) string {
 		}
 		fmt.Fprintf(&text, "%10s  %-8s %s\n", seen.at, seen.kind, strings.ReplaceAll(summary, "\n", "\n"+strings.Repeat(" ", 21)))
 	}
-	return w.snapshot.Config.HideCredentials(text.String())
+	return w.hide(text.String())
 }
+
+func (w *world) hide(text string) string { return w.parts.Config().HideCredentials(text) }
 
 // logLines puts what the log step writes into the conversation.
 type logLines struct{ world *world }

@@ -1,5 +1,5 @@
 // Package testrun runs *.test.yaml conversations on a real instance, with the flowtest provider, a virtual clock and a
-// store in memory. Nothing leaves the process.
+// store in memory. It plays a service's recordings in the same way, to rehearse an edit or to write a chat as a test. Nothing leaves the process.
 package testrun
 
 import (
@@ -64,6 +64,12 @@ func Run(path string, language func(configPath string) (flows.Options, error)) (
 
 func instanceOf(config *flows.Config, test *testfile.Test) (string, error) {
 	names := slices.Sorted(maps.Keys(config.Instances))
+	if test.Settings != nil && config.Instances[test.Instance] != nil {
+		return "", fmt.Errorf("settings is for an instance that the config does not have, and it has %s", test.Instance)
+	}
+	if test.Settings != nil {
+		names = nil
+	}
 	if test.Instance == "" && len(names) > 0 {
 		return names[0], nil
 	}
@@ -80,7 +86,7 @@ func play(config *flows.Config, mocks *mocks, test *testfile.Test) string {
 			return fmt.Sprintf("%s: mocks: %v", test.Pos, err)
 		}
 	}
-	w, err := newWorld(config, mocks, test)
+	w, err := newWorld(config, mocks, test, nil)
 	if err != nil {
 		return fmt.Sprintf("%s: %v", test.Pos, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -26,7 +27,7 @@ import (
 )
 
 // settleLimit is how long, in real time, the flows may take over one line.
-const settleLimit = time.Minute
+const settleLimit = 5 * time.Minute
 
 // defaultOwnPhone is the number of an instance that names none.
 const defaultOwnPhone = "5511999998888"
@@ -34,7 +35,8 @@ const defaultOwnPhone = "5511999998888"
 // world is one instance, with the test in the place of WhatsApp and of every server.
 type world struct {
 	test     *testfile.Test
-	snapshot *registry.Snapshot
+	replay   *replay // nil in a test
+	registry *registry.Registry
 	clock    *clock.Virtual
 	instance *instance.Instance
 	parts    *operations.Parts
@@ -50,7 +52,7 @@ type world struct {
 	broken   error
 }
 
-func newWorld(config *flows.Config, mocks *mocks, test *testfile.Test) (*world, error) {
+func newWorld(config *flows.Config, mocks *mocks, test *testfile.Test, replay *replay) (*world, error) {
 	name, err := instanceOf(config, test)
 	if err != nil {
 		return nil, err
@@ -60,17 +62,22 @@ func newWorld(config *flows.Config, mocks *mocks, test *testfile.Test) (*world, 
 	if err := declared.UseConfig(config); err != nil {
 		return nil, err
 	}
-	if settings := (flows.Instance{}); config.Instances[name] == nil {
+	if settings := *cmp.Or(test.Settings, &flows.Instance{}); config.Instances[name] == nil {
 		if err := errors.Join(settings.Normalize(), declared.AddInstance(name, settings)); err != nil {
 			return nil, err
 		}
 	}
+	if replay != nil {
+		if err := replay.addEndpoints(declared); err != nil {
+			return nil, err
+		}
+	}
 	w := &world{
-		test: test, snapshot: declared.Snapshot(), clock: clock.NewVirtual(test.Start), chat: testfile.DefaultPhone + sdk.PhoneSuffix,
+		test: test, replay: replay, registry: declared, clock: clock.NewVirtual(test.Start), chat: testfile.DefaultPhone + sdk.PhoneSuffix,
 		used: map[string]int{}, sends: map[string]*transcriptLine{},
 	}
 	mocks.world.Store(w)
-	if err := w.open(backend, w.snapshot.Instances[name]); err != nil {
+	if err := w.open(backend, declared.Snapshot().Instances[name]); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(w.files))
 	}
 	w.parts.Outbox.SetPace(nil)
@@ -91,13 +98,14 @@ func (w *world) open(backend store.Backend, declared *registry.Instance) (err er
 	if err != nil {
 		return err
 	}
+	own := cmp.Or(declared.Settings.Phone, defaultOwnPhone)
 	shared := &instance.Shared{
-		Backend: backend, Blobs: media.NewDisk(w.files), Webhooks: w, Log: slog.New(logLines{w}), Clock: w.clock, NoFetch: true, NoPauses: true,
+		Backend: backend, Blobs: media.NewDisk(w.files), Webhooks: w, Log: slog.New(logLines{w}), Clock: w.clock, NoFetch: true, NoPauses: w.replay == nil || w.replay.instant,
 		OnEvent: w.noteEvent, OnAction: w.noteAction, OnRun: func(_, _, _ string) {},
 		Inspect: func(parts *operations.Parts) { w.parts = parts },
 		Provider: func(db *store.DB, reports provider.Inbound) provider.Provider {
 			w.whatsApp = flowtest.New(flowtest.Options{
-				DB: db, Inbound: reports, Phone: cmp.Or(declared.Settings.Phone, defaultOwnPhone), Name: declared.Name, OnSend: w.noteForm,
+				DB: db, Inbound: reports, Phone: own, Name: declared.Name, OnSend: w.noteForm,
 				Labels: w.test.Labels, Refusal: w.refusal,
 			})
 			if declared.Settings.Cloud != nil {
@@ -106,7 +114,10 @@ func (w *world) open(backend store.Backend, declared *registry.Instance) (err er
 			return flowtest.Linked{Provider: w.whatsApp}
 		},
 	}
-	w.instance, err = instance.Open(context.Background(), shared, declared, w.snapshot, true)
+	if w.replay != nil {
+		own, shared.Definition = cmp.Or(w.replay.Phone, own), w.replay.files
+	}
+	w.instance, err = instance.Open(context.Background(), shared, declared, w.registry.Snapshot(), true)
 	return err
 }
 
@@ -151,7 +162,11 @@ func (w *world) close() {
 
 // settle waits until the engine and both queues have nothing left to do at this moment.
 func (w *world) settle() {
-	in := w.instance
+	w.settleWhile(func() bool { return w.instance.DeliveryStats().Pending > 0 })
+}
+
+// settleWhile waits for the engine and the send queue, and for as long as something else is at work.
+func (w *world) settleWhile(atWork func() bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), settleLimit)
 	defer cancel()
 	for quiet := false; !quiet && w.parts.DB.Err() == nil; {
@@ -160,10 +175,11 @@ func (w *world) settle() {
 		var before store.Seq
 		var busy bool
 		w.parts.DB.Update(func(tx *store.Tx) {
-			before, busy = tx.Next(), w.parts.Outbox.Sending(tx) || in.DeliveryStats().Pending > 0
+			before, busy = tx.Next(), w.parts.Outbox.Sending(tx) || atWork()
 		})
 		if busy {
-			time.Sleep(50 * time.Microsecond)
+			w.parts.DB.Hurry()
+			runtime.Gosched()
 		} else {
 			w.parts.Engine.Settle(ctx)
 			w.parts.DB.Update(func(tx *store.Tx) { quiet = tx.Next() == before+1 && !w.parts.Outbox.Sending(tx) })
@@ -179,7 +195,6 @@ func (w *world) raise(event *sdk.Event) {
 		w.parts.DB.Fail(err)
 		return
 	}
-	who, what := "event", event.Type+" "+sdk.Text(event.Data)
 	if message := event.Message; message != nil {
 		w.written++
 		if message.ID == "" {
@@ -188,18 +203,30 @@ func (w *world) raise(event *sdk.Event) {
 		if message.Links == nil {
 			message.Links = links.Find(message.Text)
 		}
-		who, what = "user", message.Text
-		if message.FromMe {
-			who = "owner"
-		}
-		if message.Type != sdk.MessageText {
-			what = "[" + message.Type + "] " + what
-		}
 	}
 	if event.Chat != nil {
 		w.chat = event.Chat.ID
 	}
-	w.say(who, what)
+	w.say(describeEvent(event))
+	w.receive(event)
+}
+
+func describeEvent(event *sdk.Event) (who, what string) {
+	message := event.Message
+	if message == nil {
+		return "event", event.Type + " " + sdk.Text(event.Data)
+	}
+	who, what = "user", message.Text
+	if message.FromMe {
+		who = "owner"
+	}
+	if message.Type != sdk.MessageText {
+		what = "[" + message.Type + "] " + what
+	}
+	return who, what
+}
+
+func (w *world) receive(event *sdk.Event) {
 	if event.Type == sdk.MessageReceived || event.Type == sdk.MessageSent {
 		w.whatsApp.Receive(event)
 		return

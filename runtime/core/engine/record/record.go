@@ -41,6 +41,7 @@ type Entry struct {
 	Started  time.Time      `json:"started"`
 	Args     Plain          `json:"args,omitzero"` // for the trace only, so with no secret
 	Seen     *Snapshot      `json:"seen,omitempty"`
+	Network  bool           `json:"network,omitempty"` // its result came from outside
 	Done     bool           `json:"done,omitempty"`
 	Took     time.Duration  `json:"took,omitempty"`
 	Skipped  bool           `json:"skipped,omitempty"`

@@ -27,7 +27,7 @@ type Store struct {
 }
 
 // Save writes where a run stands. One that has or had a record is also indexed by its status.
-func (s *Store) Save(tx *store.Tx, key string, run Run, recorded bool) {
+func (s *Store) Save(tx *store.Tx, key string, run Whole, recorded bool) {
 	tx.PutJSON(tracesTable, key, run)
 	if recorded {
 		index(tx, key, run.Status, run.Version)
@@ -56,8 +56,13 @@ func (s *Store) decode(key string, value []byte) (run Run, found bool) {
 	if value == nil || !s.DB.Decode(value, &run) {
 		return run, false
 	}
-	run.ID, run.Instance, run.Seq = record.IDOfKey(key), s.Instance, record.SeqOfKey(key)
+	s.name(&run, key)
 	return run, true
+}
+
+// name fills in what a run's key says of it.
+func (s *Store) name(run *Run, key string) {
+	run.ID, run.Instance, run.Seq = record.IDOfKey(key), s.Instance, record.SeqOfKey(key)
 }
 
 // List walks the runs of the events before a Seq, newest first and without their steps. Given a status that
@@ -149,7 +154,7 @@ func (s *Store) Expire(before time.Time, records *record.Store) {
 	old := store.Range{To: store.SeqAt(before).Key()}
 	s.DB.Sweep(tracesTable, old, func(tx *store.Tx, row store.Row) {
 		run, _ := s.decode(row.Key, row.Value)
-		if !run.Ended() || run.StartedAt.Add(time.Duration(run.Micros)*time.Microsecond).After(before) {
+		if !run.Ended() || run.EndedAt().After(before) {
 			return
 		}
 		deleteRun(tx, row.Key, run, records)

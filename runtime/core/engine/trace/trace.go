@@ -61,6 +61,9 @@ type Step struct {
 // Ended reports whether the run is neither running nor waiting.
 func (r Run) Ended() bool { return r.Status != Running && r.Status != Waiting }
 
+// EndedAt is when a run that has ended did.
+func (r Run) EndedAt() time.Time { return r.StartedAt.Add(time.Duration(r.Micros) * time.Microsecond) }
+
 // maxShown bounds the arguments and results of one trace. Later steps are listed without theirs.
 const maxShown = 8 << 20
 
