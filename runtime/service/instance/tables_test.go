@@ -44,7 +44,7 @@ var (
 	// impersonal have nothing about a person: settings, counts, hashes and numbers.
 	impersonal = `
 		meta facts apps instances instances.deleted instance.on_cloud endpoints endpoints.secret endpoints.former
-		definitions definitions.code definitions.good definitions.needs
+		engine.versions definitions definitions.code definitions.good definitions.needs
 		figures figures.minutes usage usage.limits inbox.answers inbox.counts
 		events.seen labels groups.created delivery.paused
 		outbox.failed outbox.own_id outbox.key outbox.staged outbox.pace outbox.adds outbox.account
