@@ -13,6 +13,7 @@ import {Queue} from "./pages/queue.js"
 import {Reference} from "./pages/reference.js"
 import {RunPage, Runs} from "./pages/runs.js"
 import {TeamPage} from "./pages/team.js"
+import {Usage} from "./pages/usage.js"
 
 /** @param {string} permission @returns {Page["shown"]} */
 const needs = permission => status => status.can.includes(permission)
@@ -31,5 +32,6 @@ export const pages = [
   {path: "runs", title: () => t("Runs"), icon: "runs", shown: needs("read"), view: Runs, one: RunPage},
   {path: "deliveries", title: () => t("Deliveries"), icon: "deliveries", shown: needs("read"), view: Deliveries, one: DeliveryPage},
   {path: "queue", title: () => t("Send queue"), icon: "queue", shown: needs("read"), view: Queue},
+  {path: "usage", title: () => t("Usage"), icon: "usage", shown: needs("read"), view: Usage},
   {path: "api", title: () => "API", icon: "api", shown: needs("read"), view: Reference},
 ]

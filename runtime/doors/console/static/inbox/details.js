@@ -96,11 +96,17 @@ function flows(chat, editable) {
 /** @param {{chat: Inbox.Chat}} props */
 function Runs({chat}) {
   const filter = {instance: chat.instance, chat: chat.id}
+  const {can} = useStatus()
+  async function saveTest() {
+    await download(withQuery(at`chats/${chat.id}/test`, {instance: chat.instance}), "chat.test.yaml")
+    return t("The test is saved, with names and phones replaced. Read it before you share it.")
+  }
   const runs = useLive(() => /** @type {Promise<Api.Page<Api.Run>>} */ (getPage("runs", {...filter, limit: 5})), [])
   return section(t("Runs"),
     loaded(runs, ({items}) => (items.length ? items.map(run => h("div", "spread",
       link(linkTo("runs", run.id, run.instance), run.flow), run.status === "failed" && badge(t("failed##run"), "bad"), when(run.started_at))) : h("p", "muted", t("None yet.")))),
-    h("div", "actions", link(withQuery("#/runs", filter), t("All its runs")), link(withQuery("#/events", filter), t("Its events"))))
+    h("div", "actions", link(withQuery("#/runs", filter), t("All its runs")), link(withQuery("#/events", filter), t("Its events"))),
+    can.includes("admin") && h("div", "actions", button(t("Save as a test"), saveTest, "small")))
 }
 
 /** @param {Inbox.Chat} chat @param {boolean} erasable @param {import("./draft.js").DraftOf} draft */

@@ -9,6 +9,7 @@ import {empty, facts, field, heading, notice, select} from "../parts/basics.js"
 import {cloudFields, cloudSettings, secretField} from "../parts/cloud.js"
 import {loaded} from "../parts/lists.js"
 import {pair} from "../parts/pair.js"
+import {openSettings} from "../parts/settings.js"
 import {standing, statusBadge, statusWord, trouble} from "../parts/status.js"
 
 /** @param {PageProps} props */
@@ -35,6 +36,7 @@ function card(instance, can) {
       can.includes("send") && held && button(t("Resume"), () => resume(instance), "primary"),
       can.includes("admin") && onCloud && !instance.in_file && button(t("Replace the token"), () => replaceToken(name)),
       can.includes("pair") && !onCloud && (linked ? button(t("Log out"), () => logOut(name)) : button(t("Pair"), () => pair(name), "primary")),
+      can.includes("admin") && button(t("Settings"), () => openSettings(name)),
       can.includes("admin") && !instance.in_file && button(t("Delete"), () => remove(instance), "danger")))
 }
 
