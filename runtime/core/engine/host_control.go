@@ -118,6 +118,7 @@ func (c control) Sleep(d time.Duration) error {
 	r := c.run
 	_, err := r.await("timer", func() (bool, error) {
 		r.engine.Questions.leaveTurn(r)
+		r.endLastWord()
 		r.engine.Timers.Set(r.tx, waitTimer, r.key(), r.now().Add(d), r.tx.Encode(&task{Chat: r.lane().chat, Job: r.wakeJob()}))
 		return true, nil
 	})

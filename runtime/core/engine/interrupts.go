@@ -96,7 +96,7 @@ func (i *interrupts) cut(tx *store.Tx, writer party, run *interruptible) {
 			run.Leftovers = record.Leftovers{}
 		}
 	}
-	run.Cut = run.Ended
+	run.Cut = run.Ended || run.Parked // after a restart, the next run may begin before a parked one has stopped
 	if cancel := i.thinking[run.Ref]; cancel != nil {
 		cancel()
 	}

@@ -55,6 +55,15 @@ func (r *run) withTeam() bool {
 	return r.flow != nil && !r.flow.HandoffOff && r.engine.Takeovers.handoffs.Of(r.lane().chat).Team.KeepsOut(r.forHandoff(), r.job.Flow)
 }
 
+// endLastWord is for a run that goes to sleep. If it has handed the chat over, it may say so but not follow up.
+func (r *run) endLastWord() {
+	handoffs := r.engine.Takeovers.handoffs
+	if h := handoffs.Of(r.lane().chat); h.Team.Has && h.Team.Run == r.job.Seq && h.Team.Flow == r.job.Flow {
+		h.Team.Run, h.Team.Flow = 0, ""
+		handoffs.Save(r.tx, r.lane().chat, h)
+	}
+}
+
 // wouldConverse reports whether a step would have a model, and its tools, act on what was written to a person.
 func (r *run) wouldConverse(step *flows.Step) bool {
 	return step.Def.Name == "llm" && r.flow.Replies && r.withTeam()

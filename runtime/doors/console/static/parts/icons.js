@@ -18,7 +18,7 @@ const paths = {
   runs: "M7 4l13 8-13 8z",
   deliveries: "M14 4h6v6M20 4l-9 9M18 14v6H4V6h6",
   queue: "M4 6h16M4 12h16M4 18h9",
-  usage: "M5 20v-7M12 20V4M19 20V9",
+  usage: "M6 3h12v18l-3-2-3 2-3-2-3 2zM9 8h6M9 12h6",
   api: "M8 7l-5 5 5 5M16 7l5 5-5 5M13.5 5l-3 14",
   send: "M4 12L3 4l18 8-18 8zM4 12h8",
   photo: "M3 5h18v14H3zM3 16l5-5 5 5 3-3 5 5M16 9h.01",
