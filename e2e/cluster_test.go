@@ -195,7 +195,7 @@ func distinctSends(t *testing.T, sent []simclient.Sent) []simclient.Sent {
 func TestAnyNodeAnswersEveryRoute(t *testing.T) { inEachPoolMode(t, anyNodeAnswersEveryRoute) }
 
 func anyNodeAnswersEveryRoute(t *testing.T, mode string) {
-	c := harness.NewClusterThrough(t, mode, 3, openToLoopback)
+	c := harness.NewClusterThrough(t, mode, 3, openToLoopback+"knowledge: {faq: }\n")
 	c.Start()
 	ours, theirs := newTenant(t, c.Nodes[0], "ours", harness.Shop), newTenant(t, c.Nodes[1], "theirs", "5511900002222")
 	first, _ := c.Owner(c.Nodes[2], "ours")

@@ -86,6 +86,9 @@ type Config struct {
 	mcp      map[string]value
 	names    map[string][]string // by section, the entries that a step's argument may name
 	folder   string
+	// The folders of knowledge: those at the top of the file, those of one instance, and those of all instances.
+	sharedFolders, ownFolders map[string]string
+	clientFolders             []string
 	// credentials is the secrets of the settings and the keys from env, and variables every other value from env.
 	variables, credentials redact.Secrets
 	own                    redact.Secrets // the credentials of one instance

@@ -141,7 +141,7 @@ func (l *loader) report(problems Problems) error {
 	return problems.Err()
 }
 
-var topKeys = []string{"vars", "instances", "webhooks", "sources", "apps", "openai", "mcp", "keep", "network", "plugins", "include", "flows"}
+var topKeys = []string{"vars", "instances", "webhooks", "sources", "apps", "openai", "knowledge", "mcp", "keep", "network", "plugins", "include", "flows"}
 
 func (l *loader) file(name string, namedAt Pos, parents []string) {
 	data, err := l.files.read(name)

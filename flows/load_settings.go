@@ -58,6 +58,7 @@ func (l *loader) allSettings() {
 	l.named("sources", l.source)
 	l.named("plugins", l.plugin)
 	l.named("mcp", l.mcpServer)
+	l.knowledge()
 	settings(l, l.single("openai"), &c.OpenAI)
 	// Not checked here: a variable that is meant for another program must not make a good file bad.
 	for name, setting := range map[string]*string{"OPENAI_API_KEY": &c.OpenAI.APIKey, "OPENAI_BASE_URL": &c.OpenAI.BaseURL} {

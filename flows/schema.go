@@ -45,6 +45,7 @@ func Schema(steps []*sdk.Step) []byte {
 			"apps":      named(settingsSchema[App]()),
 			"plugins":   named(shortOrLong[Plugin]()),
 			"openai":    settingsSchema[OpenAI](),
+			"knowledge": named(ofType("string", "null")),
 			"mcp":       named(settingsSchema[sdk.MCPServer]()),
 			"keep":      settingsSchema[Keep](),
 			"network":   settingsSchema[Network](),

@@ -27,6 +27,8 @@ type Tenant struct {
 	Vars     map[string]any    `json:"vars,omitempty" doc:"Its own values for the names under the file's vars."`
 	Secrets  map[string]string `json:"secrets,omitempty" doc:"What expressions read as secrets.NAME. They are never shown."`
 	OpenAI   *OpenAI           `json:"openai,omitempty" doc:"Its own key, server, models and daily limit, in place of the file's."`
+	// Knowledge names folders of the server, so it is heeded only in the file.
+	Knowledge map[string]string `json:"knowledge,omitempty" doc:"Its own folders, in place of the shared ones of those names. Only the flows file can set it."`
 }
 
 var validVariable = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]{0,63}$`)
@@ -55,6 +57,9 @@ func (t *Tenant) normalize(all *fieldErrors) {
 	for _, name := range keysOf(t.Secrets) {
 		all.add("secrets."+name, 0, checkVariable(name))
 		t.Secrets[name] = strings.TrimSpace(t.Secrets[name]) // as pasted, with a line break
+	}
+	for _, name := range keysOf(t.Knowledge) {
+		all.add("knowledge."+name, 0, CheckName(name))
 	}
 	if t.OpenAI != nil {
 		t.OpenAI.normalize(all, "openai.")
@@ -134,5 +139,8 @@ func (c *Config) For(instance *Instance, inFile bool) *Config {
 	own.Tenant = expression.Tenant{Secrets: instance.Secrets, Locale: cmp.Or(instance.Locale, locale.OfCountry(instance.Country)), InFile: inFile}
 	own.Tenant.Zone, _ = expression.LoadZone(instance.Timezone) // nil for none
 	own.Models = c.OpenAI.with(instance.OpenAI, inFile)
+	if inFile {
+		own.ownFolders = instance.Knowledge
+	}
 	return &own
 }

@@ -42,6 +42,8 @@ type Surroundings interface {
 	CheckTokens() error
 	// Spend counts what a request to a model has used, whatever came of it. Call it inside Network.
 	Spend(model string, used Usage)
+	// Lookup searches the instance's knowledge. Call it inside Network.
+	Lookup(ctx context.Context, q Lookup) (Found, error)
 	// Instance is the number as the runtime's own steps work on it. It means nothing to any other step.
 	Instance() any
 	// CachedPhoto is the media id of a person's or group's photo, and whether that needs no lookup.

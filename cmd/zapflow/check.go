@@ -1,9 +1,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/zapflow/zapflow/runtime/core/knowledge"
 )
 
 func checkCommand() *cobra.Command {
@@ -19,6 +23,9 @@ func checkCommand() *cobra.Command {
 			config, err := loadConfig(path)
 			if err != nil {
 				return err
+			}
+			if problems := knowledge.Check(config); len(problems) > 0 {
+				return errors.New(strings.Join(problems, "\n"))
 			}
 			fmt.Fprintf(command.OutOrStdout(), "%s is good: %s, %s, %s\n", path,
 				counted(len(config.Instances), "instance"), counted(len(config.Webhooks), "webhook"), counted(len(config.Flows), "flow"))

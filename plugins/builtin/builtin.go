@@ -19,7 +19,7 @@ func Steps(clients Clients) []*sdk.Step {
 	return []*sdk.Step{
 		webhookStep(), cachePhotoStep(), transcribeStep(clients),
 		replyStep(), reactStep(), markReadStep(), typingStep(), deleteStep(),
-		askStep(), waitStep(), setStep(false), setStep(true), httpStep(clients), llmStep(clients, servers), speakStep(clients), mcpStep(servers),
+		askStep(), waitStep(), setStep(false), setStep(true), httpStep(clients), llmStep(clients, servers), lookupStep(clients), speakStep(clients), mcpStep(servers),
 		assignStep(), pauseStep(), resumeStep(), optStep(true), optStep(false),
 		emitStep(), logStep(), stopStep(), chooseStep(), forEachStep(),
 	}

@@ -23,6 +23,7 @@ type llmArgs struct {
 	History     string          `json:"history,omitempty" doc:"How much of the chat to show, both sides and with transcripts: a count of messages, or a duration such as 2h. At most 500 messages."`
 	Images      any             `json:"images,omitempty" url:"maybe" doc:"true shows the images in the run's messages. A list shows these media ids or URLs."`
 	Files       bool            `json:"files,omitempty" doc:"Show the last five documents that the person sent, in the run's messages and its history. A PDF goes as a file."`
+	Knowledge   []string        `json:"knowledge,omitempty" names:"knowledge" doc:"Names under knowledge. The model gets the five passages of each that best fit the question."`
 	Model       string          `json:"model,omitempty" doc:"openai.model when absent, or else gpt-5.4-mini."`
 	Schema      map[string]any  `json:"schema,omitempty" doc:"A JSON Schema that the answer must fit. The answer is then in json."`
 	Tools       map[string]tool `json:"tools,omitempty" doc:"What the model may do, by name."`
@@ -89,6 +90,9 @@ func llmStep(clients Clients, servers *mcpClient) *sdk.Step {
 
 func (args llmArgs) converse(host sdk.Host, clients Clients) (any, error) {
 	opening, err := args.opening(host)
+	if err == nil {
+		err = opening.addKnowledge(host, args.Knowledge)
+	}
 	if err != nil {
 		return nil, err
 	}

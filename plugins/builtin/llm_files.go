@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -11,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zapflow/zapflow/flows/document"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -19,6 +19,8 @@ const (
 	mostDocuments = 5
 	// largestDocuments keeps a request, with its base64, under OpenAI's 50 MB.
 	largestDocuments = 32 << 20
+	// longestDocument is how much of a document's text the model is shown, on every turn while it is in the history.
+	longestDocument = 60_000
 )
 
 var errFileTooLarge = fmt.Errorf("it is larger than the limit of %d MB", largestFile>>20)
@@ -70,11 +72,11 @@ func imageURL(ctx context.Context, host sdk.Host, image string) (string, error) 
 func readDocuments(ctx context.Context, host sdk.Host, messages []llmMessage) error {
 	count, size := 0, 0
 	for i := range slices.Backward(messages) {
-		for _, document := range slices.Backward(messages[i].documents) {
+		for _, media := range slices.Backward(messages[i].documents) {
 			if count == mostDocuments {
 				return nil
 			}
-			data, _, err := readMedia(ctx, host, document.ID)
+			data, _, err := readMedia(ctx, host, media.ID)
 			count, size = count+1, size+len(data)
 			if _, temporary := errors.AsType[*sdk.TemporaryError](err); temporary || ctx.Err() != nil {
 				return fmt.Errorf("a document: %w", cmp.Or(err, ctx.Err()))
@@ -82,36 +84,49 @@ func readDocuments(ctx context.Context, host sdk.Host, messages []llmMessage) er
 			if size > largestDocuments {
 				err = fmt.Errorf("the documents together are larger than the limit of %d MB", largestDocuments>>20)
 			}
-			messages[i].attach(cmp.Or(document.FileName, "document"), data, err)
+			messages[i].attach(ctx, cmp.Or(media.FileName, "document"), data, err)
 		}
 	}
 	return nil
 }
 
-func (m *llmMessage) attach(name string, data []byte, unread error) {
+func (m *llmMessage) attach(ctx context.Context, name string, data []byte, unread error) {
 	switch {
 	case unread != nil:
-		m.text += "\n[the file " + name + " could not be read: " + unread.Error() + "]"
-	case bytes.Contains(data[:min(len(data), 1024)], []byte("%PDF-")):
+		m.attachProblem(name, unread)
+	case document.IsPDF(data):
 		// OpenAI goes by the name's ending, in lower case.
 		m.pdfs = slices.Insert(slices.Clip(m.pdfs), 0, pdf{strings.TrimSuffix(strings.TrimSuffix(name, ".PDF"), ".pdf") + ".pdf", data})
 	default:
-		m.attachText(name, data)
+		m.attachText(ctx, name, data)
 	}
 }
 
-func (m *llmMessage) attachText(name string, _ []byte) {
-	m.text += "\n[the file " + name + " could not be read]"
+func (m *llmMessage) attachProblem(name string, unread error) {
+	m.text += "\n[the file " + name + " could not be read: " + unread.Error() + "]"
+}
+
+func (m *llmMessage) attachText(ctx context.Context, name string, data []byte) {
+	read, err := document.Read(ctx, name, data)
+	if err != nil {
+		m.attachProblem(name, err)
+		return
+	}
+	text, ending := read.Text(), "[end of the file]"
+	if len(text) > longestDocument {
+		text, ending = text[:document.Cut(text, longestDocument)], "[the rest of the file is left out]"
+	}
+	m.text += "\n[the file " + name + " says:]\n" + text + "\n" + ending
 }
 
 func (m llmMessage) hasPDFs() bool { return len(m.pdfs) > 0 }
 
 // withoutPDFs puts the text of each in its place.
-func withoutPDFs(messages []llmMessage) []llmMessage {
+func withoutPDFs(ctx context.Context, messages []llmMessage) []llmMessage {
 	messages = slices.Clone(messages)
 	for i, message := range messages {
 		for _, file := range message.pdfs {
-			messages[i].attachText(file.name, file.data)
+			messages[i].attachText(ctx, file.name, file.data)
 		}
 		messages[i].pdfs = nil
 	}

@@ -102,7 +102,7 @@ func (m models) askServer(ctx context.Context, server sdk.OpenAI, q llmRequest) 
 	}
 	// A PDF with a password, or a server that takes no files, must not silence the chat for as long as it is in the history.
 	if refusesContent(err) && slices.ContainsFunc(q.messages, llmMessage.hasPDFs) {
-		q.messages = withoutPDFs(q.messages)
+		q.messages = withoutPDFs(ctx, q.messages)
 		answer, err = api(ctx, q, options)
 	}
 	if answer.Usage != (tokens{}) {

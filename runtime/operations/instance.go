@@ -15,6 +15,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/engine"
 	"github.com/zapflow/zapflow/runtime/core/inbox"
 	"github.com/zapflow/zapflow/runtime/core/journal"
+	"github.com/zapflow/zapflow/runtime/core/knowledge"
 	"github.com/zapflow/zapflow/runtime/core/media"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
 	"github.com/zapflow/zapflow/runtime/core/usage"
@@ -39,6 +40,7 @@ type Parts struct {
 	Engine     *engine.Engine
 	Inbox      *inbox.Inbox
 	Usage      *usage.Meter
+	Knowledge  *knowledge.Library
 	Phones     phones.Reader
 	// Conversations is the messages of each chat.
 	Conversations *conversations.Store

@@ -21,7 +21,7 @@ func All() []*Operation {
 		connectionOperations, passkeyOperations, messageOperations, chatOperations, directoryOperations,
 		conversationOperations, inboxOperations, []*Operation{searchOperation}, peopleOperations,
 		raiseOperations, eventOperations, runOperations, deliveryOperations,
-		usageOperations, globalOperations, groupOperations, chatActions, accountActions, []*Operation{forwardOperation()},
+		usageOperations, knowledgeOperations, globalOperations, groupOperations, chatActions, accountActions, []*Operation{forwardOperation()},
 	)
 }
 

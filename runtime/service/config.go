@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/runtime/core/knowledge"
 )
 
 // Refusal is why the files on disk are not the ones that run.
@@ -89,6 +90,15 @@ func (s *Service) Reload() {
 	}
 	s.refusal.Store(nil)
 	s.Log.Info("reloaded", "file", s.ConfigPath, "flows", len(config.Flows))
+}
+
+// checkKnowledge names the files that cannot be read, before a customer asks for what is in them.
+func (s *Service) checkKnowledge() {
+	if snapshot := s.Registry.Snapshot(); snapshot != nil {
+		for _, problem := range knowledge.Check(snapshot.Config) {
+			s.Log.Warn("knowledge cannot be used", "problem", problem)
+		}
+	}
 }
 
 // use stores a configuration before any run can start under it.

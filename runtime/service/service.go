@@ -82,6 +82,7 @@ func Start(options Options) (*Service, error) {
 		return nil, err
 	}
 	s.running.Go(func() { s.watchFiles(seen) })
+	go s.checkKnowledge() // a stop does not wait for a long PDF
 	s.running.Go(s.watchDisk)
 	s.running.Go(s.keepExpiring)
 	s.running.Go(s.keepCompacting)

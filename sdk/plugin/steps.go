@@ -53,6 +53,9 @@ func (z *Zap) HTTP(args any) (Response, error) { return result[Response](z, "htt
 // LLM asks a language model.
 func (z *Zap) LLM(args any) (sdk.Object, error) { return result[sdk.Object](z, "llm", args) }
 
+// Lookup finds passages in the instance's knowledge.
+func (z *Zap) Lookup(args any) (sdk.Object, error) { return result[sdk.Object](z, "lookup", args) }
+
 // Speak turns a text into a voice note.
 func (z *Zap) Speak(args any) (sdk.Object, error) { return result[sdk.Object](z, "speak", args) }
 

@@ -77,6 +77,7 @@ type Server struct {
 	script   []Answer
 	requests [][]byte
 	keys     []string
+	embedded []string
 }
 
 // New starts a server. Its URL with /v1 is the base_url.
@@ -87,6 +88,7 @@ func New() *Server {
 	mux.Handle("POST /v1/audio/speech", s.route(s.speak))
 	mux.Handle("POST /v1/chat/completions", s.route(s.complete))
 	mux.Handle("POST /v1/responses", s.route(s.respond))
+	mux.Handle("POST /v1/embeddings", s.route(s.embed))
 	s.Server = httptest.NewServer(mux)
 	return s
 }

@@ -68,6 +68,8 @@ type Options struct {
 	Files         Files
 	Log           *slog.Logger
 	Usage         *usage.Meter
+	// Lookup searches the instance's knowledge.
+	Lookup func(context.Context, sdk.Lookup) (sdk.Found, error)
 	// Operations returns what steps get as Host.Instance.
 	Operations func() any
 	// Process is the same each time that one process opens the instance, so that a store which reopens is no crash.

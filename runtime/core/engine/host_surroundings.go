@@ -64,6 +64,10 @@ func (s surroundings) Spend(model string, used sdk.Usage) {
 	e.DB.Update(func(tx *store.Tx) { e.Usage.Add(tx, s.run.job.Flow, model, used) })
 }
 
+func (s surroundings) Lookup(ctx context.Context, q sdk.Lookup) (sdk.Found, error) {
+	return s.run.engine.Lookup(ctx, q)
+}
+
 func (s surroundings) CachedPhoto(id string) (string, bool) {
 	return s.run.engine.Files.CachedPhoto(id)
 }

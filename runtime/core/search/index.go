@@ -130,7 +130,7 @@ func invert(pending []store.Row) (documents []string, groups map[string][]byte) 
 	documents = slices.Sorted(maps.Keys(texts))
 	byWord := map[string][]byte{}
 	for place, document := range documents {
-		for _, word := range wordsOf(texts[document]) {
+		for _, word := range Words(texts[document]) {
 			if last, _ := utf8.DecodeLastRune(byWord[word]); last != firstRune+rune(place) {
 				byWord[word] = utf8.AppendRune(byWord[word], firstRune+rune(place))
 			}

@@ -34,8 +34,8 @@ func classOf(r rune) class {
 	return separator
 }
 
-// wordsOf splits a text into words in lower case and without accents.
-func wordsOf(text string) (words []string) {
+// Words splits a text into words in lower case and without accents.
+func Words(text string) (words []string) {
 	text = expression.Fold(text) + " "
 	start, within := 0, separator
 	for at, r := range text {
@@ -62,13 +62,13 @@ func groupOf(word string) string {
 type Query []string
 
 // Parse reads a query as someone typed it.
-func Parse(typed string) Query { return slices.Compact(slices.Sorted(slices.Values(wordsOf(typed)))) }
+func Parse(typed string) Query { return slices.Compact(slices.Sorted(slices.Values(Words(typed)))) }
 
 func isSingle(term string) bool { return utf8.RuneCountInString(term) == 1 }
 
 // Matches reports whether a text has all the words. An empty query matches nothing.
 func (q Query) Matches(text string) bool {
-	words := wordsOf(text)
+	words := Words(text)
 	for _, term := range q {
 		found := slices.ContainsFunc(words, func(word string) bool { return word == term || strings.HasPrefix(word, term) && !isSingle(term) })
 		if !found {

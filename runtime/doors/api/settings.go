@@ -78,6 +78,9 @@ func changeInstance(_ context.Context, c *caller, in *instanceChange) (shown ins
 
 // checkSettings normalizes them, and checks the names of the vars that are being written. Others may be from an older file.
 func (c *caller) checkSettings(settings *flows.Instance, vars []string) error {
+	if len(settings.Knowledge) > 0 {
+		return operations.Invalid("knowledge", "only the flows file can name a folder; give the instance its files with PUT /v1/knowledge/{knowledge}/files/{file}")
+	}
 	if err := cmp.Or(settings.Normalize(), c.Config().CheckVars(vars)); err != nil {
 		return invalidSettings(err)
 	}

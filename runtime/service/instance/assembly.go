@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 
+	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/flows/phones"
 	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/delivery"
@@ -13,6 +14,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/inbound"
 	"github.com/zapflow/zapflow/runtime/core/inbox"
 	"github.com/zapflow/zapflow/runtime/core/journal"
+	"github.com/zapflow/zapflow/runtime/core/knowledge"
 	"github.com/zapflow/zapflow/runtime/core/media"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
 	"github.com/zapflow/zapflow/runtime/core/usage"
@@ -48,6 +50,7 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 		Account: func() encode.Account { return encode.Account{ID: in.Declared().ID, JID: in.State().JID} },
 	})
 	in.parts.Inbox = inbox.New(db, in.parts.Chats, in.parts.Journal, in.timers)
+	in.parts.Knowledge = knowledge.New(db, func() *flows.Config { return in.Declared().Config }, log)
 	in.parts.Engine = engine.New(engine.Options{
 		Instance: declared.Name, DB: db, Timers: in.timers, Chats: in.parts.Chats, Journal: in.parts.Journal, Log: log, Process: process,
 		Outbox: in.parts.Outbox, Webhooks: in.parts.Deliveries, Files: files{in}, Definition: shared.Definition, Self: in.self, Phones: in.parts.Phones,
@@ -58,6 +61,7 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 		Offline:       func() bool { return in.State().HoldingMessages },
 		OnFinish:      func(flow, status string) { shared.OnRun(declared.Name, flow, status) },
 		Usage:         in.parts.Usage,
+		Lookup:        in.parts.Knowledge.Lookup,
 	})
 	in.connect()
 }

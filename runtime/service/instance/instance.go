@@ -143,6 +143,7 @@ func (in *Instance) Close(ctx context.Context) error {
 		in.parts.Engine.Settle(ctx)
 	}
 	in.parts.Engine.Stop()
+	in.parts.Knowledge.Close()
 	in.parts.Outbox.Stop()
 	in.parts.Media.Stop()
 	in.parts.Deliveries.Stop()

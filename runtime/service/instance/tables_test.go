@@ -46,6 +46,7 @@ var (
 		meta facts apps instances instances.deleted instance.on_cloud endpoints endpoints.secret endpoints.former
 		engine.versions definitions definitions.code definitions.good definitions.needs
 		figures figures.minutes usage usage.limits inbox.answers inbox.counts
+		knowledge.files knowledge.passages knowledge.vectors
 		events.seen labels groups.created delivery.paused
 		outbox.failed outbox.own_id outbox.key outbox.staged outbox.pace outbox.adds outbox.account
 		engine.taken engine.unwanted engine.reasons engine.reasons.numbers engine.suspects engine.descendants

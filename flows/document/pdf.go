@@ -1,0 +1,86 @@
+package document
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/klippa-app/go-pdfium"
+	pdferrors "github.com/klippa-app/go-pdfium/errors"
+	"github.com/klippa-app/go-pdfium/requests"
+	"github.com/klippa-app/go-pdfium/webassembly"
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+)
+
+const (
+	pdfTimeout     = 2 * time.Minute
+	pdfMemoryPages = 256 << 20 >> 16
+	pdfsAtOnce     = 2
+)
+
+// readers is PDFium as WASM, with no files and bounded memory, so that no PDF can harm the service.
+var readers = sync.OnceValues(func() (pdfium.Pool, error) {
+	return webassembly.Init(webassembly.Config{
+		MaxTotal: pdfsAtOnce, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,
+		RuntimeConfig: wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
+			WithMemoryLimitPages(pdfMemoryPages).WithCloseOnContextDone(true),
+	})
+})
+
+// pdfMarks mends PDFium's line ends, and joins a word that a hyphen broke.
+var pdfMarks = strings.NewReplacer("\r\n", "\n", "\ufffe", "", "\x02", "", "\x00", "")
+
+func (d *Document) readPDF(ctx context.Context, data []byte) error {
+	pool, err := readers()
+	if err != nil {
+		return err
+	}
+	reader, err := pool.GetInstanceWithContext(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, pdfTimeout, fmt.Errorf("it takes longer to read than the limit of %s", pdfTimeout))
+	defer cancel()
+	spare := context.AfterFunc(ctx, func() { _ = reader.Kill() }) // the call that it ends reports the failure
+	err = d.readPages(reader, data)
+	spared := spare()
+	if !spared {
+		return context.Cause(ctx)
+	}
+	_ = reader.Close() // it frees its place even when it fails
+	switch {
+	case err == nil, errors.Is(err, errTooLong):
+		return err
+	case errors.Is(err, pdferrors.ErrPassword):
+		return errors.New("it has a password; save it without one")
+	}
+	cause, _, _ := strings.Cut(err.Error(), "\n")
+	return fmt.Errorf("it is damaged, or needs too much memory (%s)", cause)
+}
+
+func (d *Document) readPages(reader pdfium.Pdfium, data []byte) error {
+	file, err := reader.OpenDocument(&requests.OpenDocument{File: &data})
+	if err != nil {
+		return err
+	}
+	pages, err := reader.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: file.Document})
+	if err != nil {
+		return err
+	}
+	for index := range pages.PageCount {
+		page, err := reader.GetPageText(&requests.GetPageText{Page: requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: index}}})
+		if err == nil {
+			err = d.add(Section{Text: pdfMarks.Replace(page.Text), Page: index + 1})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+package knowledge
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/zapflow/zapflow/sdk"
+)
+
+const (
+	// The files are looked at when they are needed, and at most this often.
+	checkEvery = 500 * time.Millisecond
+	// A lookup waits this long for changed files to be read, and then uses what it had.
+	patience = 2 * time.Second
+	// What no lookup has used for this long leaves memory.
+	idleAfter = 30 * time.Minute
+
+	mostFiles    = 5000
+	mostPassages = 50_000
+)
+
+var (
+	errTooManyFiles    = fmt.Errorf("a knowledge has at most %d files", mostFiles)
+	errTooManyPassages = fmt.Errorf("a knowledge has at most %d passages", mostPassages)
+)
+
+// File is one file of a knowledge.
+type File struct {
+	Name     string    `json:"name"`
+	Size     int64     `json:"size" doc:"In bytes."`
+	Changed  time.Time `json:"changed_at"`
+	Passages int       `json:"passages" doc:"How many it was cut into."`
+	Problem  string    `json:"problem,omitempty" doc:"Why it could not be read."`
+
+	passages []sdk.Passage
+}
+
+func (f File) sameAs(other File) bool {
+	return f.Name == other.Name && f.Size == other.Size && f.Changed.Equal(other.Changed)
+}
+
+// source is where files are: a folder, or an instance's store.
+type source interface {
+	list() ([]File, error)
+	read(name string) ([]sdk.Passage, error)
+}
+
+// readAll reads the files that are not among those known.
+func readAll(from source, files, known []File) {
+	before, total := map[string]File{}, 0
+	for _, file := range known {
+		before[file.Name] = file
+	}
+	for i := range files {
+		file := &files[i]
+		if old := before[file.Name]; old.sameAs(*file) && old.Problem != errTooManyPassages.Error() {
+			*file = old
+		} else if file.Problem == "" {
+			passages, err := from.read(file.Name)
+			if err == nil && total+len(passages) > mostPassages {
+				passages, err = nil, errTooManyPassages
+			}
+			file.passages, file.Passages = passages, len(passages)
+			if err != nil {
+				file.Problem = err.Error()
+			}
+		}
+		total += file.Passages
+	}
+}
+
+// collection keeps the index of a source up to date while it is used.
+type collection struct {
+	source  source
+	reading singleflight.Group
+	latest  expiring[index]
+	checked atomic.Pointer[time.Time]
+}
+
+func (c *collection) index(ctx context.Context, log *slog.Logger) (*index, error) {
+	old := c.latest.get()
+	if checked := c.checked.Load(); old != nil && checked != nil && time.Since(*checked) < checkEvery {
+		return old, nil
+	}
+	var impatient <-chan time.Time
+	if old != nil {
+		impatient = time.After(patience)
+	}
+	select {
+	case result := <-c.reading.DoChan("", func() (any, error) { return c.refresh(log) }):
+		return result.Val.(*index), result.Err
+	case <-impatient:
+		c.checked.Store(new(time.Now()))
+		return old, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *collection) refresh(log *slog.Logger) (*index, error) {
+	began := time.Now()
+	files, err := c.source.list()
+	if err != nil {
+		return nil, err
+	}
+	x := c.latest.get()
+	if x == nil || !slices.EqualFunc(files, x.files, File.sameAs) {
+		var known []File
+		if x != nil {
+			known = x.files
+		}
+		readAll(c.source, files, known)
+		for _, file := range files {
+			if file.Problem != "" && !slices.ContainsFunc(known, file.sameAs) {
+				log.Warn("a file under knowledge could not be read", "file", file.Name, "why", file.Problem)
+			}
+		}
+		x, err = newIndex(files)
+		if err != nil {
+			return nil, err
+		}
+		c.latest.set(x)
+	}
+	c.checked.Store(&began)
+	return x, nil
+}
+
+// expiring holds a value until it has been idle for long.
+type expiring[T any] struct {
+	mu    sync.Mutex
+	value *T
+	timer *time.Timer
+}
+
+func (e *expiring[T]) get() *T {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.value != nil {
+		e.timer.Reset(idleAfter)
+	}
+	return e.value
+}
+
+func (e *expiring[T]) set(value *T) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.timer != nil {
+		e.timer.Stop()
+	}
+	e.value = value
+	if value != nil {
+		e.timer = time.AfterFunc(idleAfter, func() { e.set(nil) })
+	}
+}
