@@ -127,7 +127,7 @@ func TestFlowTestsSearchTheFoldersWithNoMock(t *testing.T) {
 	t.Parallel()
 	s := harness.NewService(t, harness.NewSim(t), lookUp)
 	s.WriteFile("docs/entregas.md", "Entregamos no centro.")
-	s.WriteFile("flows.test.yaml", "- name: finds\n  steps:\n    - user: vocês fazem entrega?\n    - bot: entregas.md\n")
+	s.WriteFile("flows.test.yaml", "tests:\n- name: finds\n  script:\n    - user: vocês fazem entrega?\n    - bot: entregas.md\n")
 	if output, code := harness.Run(t, s.Dir, "test"); code != 0 {
 		t.Error(output)
 	}

@@ -809,6 +809,8 @@ interface Zap {
     images?: any
     /** Show the last five documents that the person sent, in the run's messages and its history. A PDF goes as a file. */
     files?: boolean
+    /** Names under knowledge. The model gets the five passages of each that best fit the question. */
+    knowledge?: Array<string>
     /** openai.model when absent, or else gpt-5.4-mini. */
     model?: string
     /** A JSON Schema that the answer must fit. The answer is then in json. */
@@ -837,6 +839,27 @@ interface Zap {
       /** What it wrote, its reasoning included. */
       output_tokens: number
     }
+  }>
+  /** Finds the passages of the instance's knowledge that fit a query, by keywords, and by meaning too when there is an embedding_model. */
+  lookup(args: string | {
+    /** One of the names under knowledge. */
+    in: string
+    /** A question, or some words. Without it, the run's messages. */
+    query?: string
+    /** How many passages at most, up to 50. */
+    limit?: number
+  }): Promise<{
+    /** Those that fit, the best first. Each has text and source, and in a PDF its page. */
+    passages: Array<{
+      /** The file's name, with its folders inside the knowledge. */
+      source: string
+      /** Its page in a PDF. */
+      page?: number
+      /** The passage, under its headings or its table's header. */
+      text: string
+    }>
+    /** Why only keywords were used, although there is an embedding_model. */
+    warning?: string
   }>
   /** Turns a text into a voice note, which `reply: {media: "${{ steps.speak.media }}"}` sends. It needs no ffmpeg. */
   speak(args: string | {

@@ -163,7 +163,7 @@ func (a *API) register(declared *operations.Operation) {
 	})
 	item := a.routes.OpenAPI().Paths[path]
 	registered = map[string]*huma.Operation{
-		http.MethodGet: item.Get, http.MethodPost: item.Post, http.MethodPatch: item.Patch, http.MethodDelete: item.Delete,
+		http.MethodGet: item.Get, http.MethodPost: item.Post, http.MethodPut: item.Put, http.MethodPatch: item.Patch, http.MethodDelete: item.Delete,
 	}[method]
 	if declared.Example != "" {
 		registered.RequestBody.Content["application/json"].Example = json.RawMessage(declared.Example)
