@@ -30,6 +30,8 @@ const slowReceiver = 20 * time.Millisecond
 
 var jobs = []job{
 	{"whatsapp", []system{{"zapflow", whatsApp(zapflowGateway)}, {"baseline", whatsApp(baseline)}}},
+	{"first-answers", []system{{"zapflow", answers(zapflowAnswering, 0)}, {"baseline", answers(baselineAnswering, 0)}}},
+	{"answers", []system{{"zapflow", answers(zapflowAnswering, 1)}, {"baseline", answers(baselineAnswering, 1)}}},
 	{"relay", []system{
 		{"zapflow", relay(zapflow("relay"), 0, reshaped)}, {"benthos", relay(benthos, 0, reshaped)}, {"node-red", relay(nodeRED("relay"), 0, reshaped)},
 	}},

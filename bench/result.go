@@ -45,10 +45,13 @@ func (r *result) timeFlood(pid int, sink *rig.Sink, events rig.Span, chats int, 
 	begin()
 	r.Rate = float64(events.Len()) / sink.Await(events).Sub(start).Seconds()
 	time.Sleep(settle) // work that a system puts off counts towards its CPU
-	after := rig.UsageOf(pid)
-	r.CPU, r.PeakMB = float64((after.CPU-before.CPU).Microseconds())/float64(events.Len()), after.PeakMB
-	r.BusyAnonMB = after.OwnMB
+	r.noteWork(before, rig.UsageOf(pid), events.Len())
 	r.OutOfOrder = float64(sink.Check(events, chats))
+}
+
+func (r *result) noteWork(before, after rig.Usage, events int) {
+	r.CPU = float64((after.CPU - before.CPU).Microseconds()) / float64(events)
+	r.PeakMB, r.BusyAnonMB = after.PeakMB, after.OwnMB
 }
 
 func (r *result) noteLatencies(latencies []time.Duration) {

@@ -51,6 +51,10 @@ func zapflowGateway(t harness.T, sim *harness.Sim, sink string) *harness.Process
 	return startZapflow(t, sim, "whatsapp", sink).Process
 }
 
+func zapflowAnswering(t harness.T, sim *harness.Sim, sink string) *harness.Process {
+	return startZapflow(t, sim, "answers", sink).Process
+}
+
 func zapflow(job string) server {
 	return func(t harness.T, sink string) (*harness.Process, string) {
 		service := startZapflow(t, harness.NewSim(t), job, sink)
@@ -59,9 +63,17 @@ func zapflow(job string) server {
 }
 
 func baseline(t harness.T, sim *harness.Sim, sink string) *harness.Process {
+	return startBaseline(t, sim, "-webhook", sink)
+}
+
+func baselineAnswering(t harness.T, sim *harness.Sim, _ string) *harness.Process {
+	return startBaseline(t, sim, "-answer", answer)
+}
+
+func startBaseline(t harness.T, sim *harness.Sim, args ...string) *harness.Process {
 	program, err := harness.Build("baseline", "./bench/baseline")
 	harness.Must(t, err)
-	process := harness.Start(t, t.TempDir(), nil, program, "-sim", sim.URL, "-webhook", sink, "-secret", rig.Secret)
+	process := harness.Start(t, t.TempDir(), nil, program, append(args, "-sim", sim.URL, "-secret", rig.Secret)...)
 	harness.Must(t, sim.Scan(t.Context(), simclient.Scan{Code: process.Await(`code (\S+)\n`), Account: harness.Shop}))
 	process.Await("connected")
 	return process

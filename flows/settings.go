@@ -136,7 +136,7 @@ func (i *Instance) Normalize() error {
 	if i.Cloud != nil {
 		i.Cloud.normalize(&all)
 	}
-	i.Tenant.normalize(&all)
+	i.normalize(&all)
 	if len(i.Pace) == 0 {
 		i.Pace = i.UsualPace()
 	}

@@ -17,6 +17,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"go.mau.fi/whatsmeow"
+	"go.mau.fi/whatsmeow/proto/waE2E"
 	"go.mau.fi/whatsmeow/store/sqlstore"
 	"go.mau.fi/whatsmeow/types/events"
 	_ "modernc.org/sqlite"
@@ -32,6 +33,7 @@ func main() {
 	sim := flag.String("sim", "", "the simulator's URL")
 	webhook := flag.String("webhook", "", "where messages are posted")
 	secret := flag.String("secret", "", "what they are signed with")
+	answer := flag.String("answer", "", "answer each message with this text, instead of posting it")
 	flag.Parse()
 
 	ctx := context.Background()
@@ -53,7 +55,11 @@ func main() {
 		case *events.Connected:
 			fmt.Println("connected")
 		case *events.Message:
-			go to.post(e)
+			if *answer == "" {
+				go to.post(e)
+			} else {
+				go func() { must(client.SendMessage(ctx, e.Info.Chat, &waE2E.Message{Conversation: answer})) }()
+			}
 		}
 	})
 	if err := client.Connect(); err != nil {

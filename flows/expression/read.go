@@ -143,11 +143,12 @@ func (b *binder) field(of *Shape, name *ast.StringNode) *Shape {
 	shape, known := of.Fields[name.Value]
 	if !known {
 		fields := slices.Collect(maps.Keys(of.Fields))
-		if of == b.context.Vars["steps"] {
+		switch of {
+		case b.context.Vars["steps"]:
 			b.mistake(name, "no earlier step has the id %.60q; %s", name.Value, suggest.Hint(name.Value, fields))
-		} else if of == b.context.Vars["vars"] {
+		case b.context.Vars["vars"]:
 			b.mistake(name, "%.60q is not declared under vars, at the top of the file; %s", name.Value, suggest.Hint(name.Value, fields))
-		} else {
+		default:
 			b.mistake(name, "%s", suggest.Unknown("field", name.Value, fields))
 		}
 	}

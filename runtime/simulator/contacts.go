@@ -47,7 +47,7 @@ func (s *Server) postContact(request simclient.Contact) (object, error) {
 		if !a.knows[p] {
 			continue
 		}
-		if request.Devices != nil {
+		if request.Devices != nil && !a.faults.missDevices {
 			a.device.deliver(s.notification("devices", p.lid, wire.El("update", nil)))
 		}
 		if newPhoto {

@@ -37,7 +37,8 @@ type accountFaults struct {
 	passkeyMisses                                      int // responses that the phone will not answer
 	refuseDownloads                                    int
 	refuseAppState, loseSyncKey, badPatch, badSnapshot bool
-	rateLimit, loseAnswer, missSettings                bool
+	rateLimit, loseAnswer, missSettings, missDevices   bool
+	roundTrip                                          time.Duration
 	delayResends, phoneResends, phoneHasNoCopy         bool
 	retries                                            []wire.Node // receipts that wait for the end of delayResends
 }
@@ -129,6 +130,10 @@ func (s *Server) accountFault(a *account, f simclient.Fault, length time.Duratio
 		a.faults.loseAnswer = true
 	case simclient.MissSettings:
 		a.faults.missSettings = true
+	case simclient.MissDevices:
+		a.faults.missDevices = true
+	case simclient.RoundTrip:
+		a.faults.roundTrip = time.Duration(f.Code) * time.Millisecond
 	case simclient.DropOnSend:
 		a.faults.dropOnSend = true
 	case simclient.RefuseSends:
@@ -210,11 +215,12 @@ func (d *device) endSession(last wire.Node) {
 	}
 }
 
-// enforce ends a session that could not begin now.
+// enforce applies an account's faults to its session, and ends one that could not begin now.
 func (s *Server) enforce(a *account) {
 	if a.device == nil || a.device.session == nil {
 		return
 	}
+	a.device.session.conn.SetRoundTrip(a.faults.roundTrip)
 	if a.faults.offline {
 		a.device.hangUp()
 	} else if refusal, refused := s.loginFault(a, a.device.session); refused {
@@ -235,6 +241,7 @@ func (s *Server) clearFaults(a *account) {
 	}
 	retries := a.faults.retries
 	a.faults = accountFaults{}
+	s.enforce(a)
 	for _, receipt := range retries {
 		if a.device != nil {
 			s.onRetry(a.device, receipt)

@@ -2,9 +2,12 @@ package simulator
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"go.mau.fi/whatsmeow/proto/waE2E"
 	"go.mau.fi/whatsmeow/types"
@@ -41,6 +44,9 @@ func (s *Server) onSend(d *device, n wire.Node) {
 	if to.Server == types.NewsletterServer && m.kind != "reaction" {
 		ack.Attrs["server_id"] = s.channel(to).serverID(m.id)
 	}
+	if m.contact != nil && wire.Has(n, "participants") {
+		ack.Attrs["phash"] = participantHash(m.contact, a.person)
+	}
 	// The client goes on while the message is decrypted. Nobody can list it too early, as the lock is held.
 	if a.faults.dropOnSend {
 		a.faults.dropOnSend = false
@@ -49,6 +55,18 @@ func (s *Server) onSend(d *device, n wire.Node) {
 		d.session.conn.Send(ack)
 	}
 	s.read(d, m)
+}
+
+// participantHash tells a client which devices a message should have been encrypted for.
+func participantHash(people ...*person) string {
+	var all []string
+	for _, p := range people {
+		for _, number := range p.devices() {
+			all = append(all, fmt.Sprintf("%s.0:%d@lid", p.lid.User, number))
+		}
+	}
+	sum := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(all)), "")))
+	return "2:" + base64.RawStdEncoding.EncodeToString(sum[:6])
 }
 
 // route finds a stanza's recipients, or the code with which it is refused.

@@ -63,6 +63,7 @@ func (s *Server) answer(d *device, iq wire.Node) wire.Node {
 	case "encrypt":
 		return s.answerKeys(d, iq)
 	case "usync":
+		d.account.queries[simclient.QueryUsers]++
 		var users []wire.Node
 		for _, user := range wire.Children(iq, "usync", "list") {
 			if row, answered := s.describeUser(d.account, user); answered {

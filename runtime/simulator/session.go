@@ -72,6 +72,7 @@ func (s *Server) login(c *session, d *device) {
 	}
 	d.hangUp(streamError(0, "replaced"))
 	d.session, d.loggedInOnce, c.device = c, true, d
+	c.conn.SetRoundTrip(d.account.faults.roundTrip)
 	d.account.logins++
 	s.cloud.Release(d.account.phone.User)
 	c.conn.Send(wire.El("success", wire.Attrs{"t": now(), "lid": d.address(byLID)}))

@@ -6,10 +6,9 @@ import (
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
-const (
-	versionsTable store.Table = "engine.versions" // seq -> the hash of the definition that ran from then on
-	mostVersions              = 100
-)
+const versionsTable store.Table = "engine.versions" // seq -> the hash of the definition that ran from then on
+
+const mostVersions = 100
 
 // Version is the files that an instance ran from a time on. They are kept as long as its runs, for a rehearsal to compare with.
 type Version struct {

@@ -36,6 +36,7 @@ type connection struct {
 	version *clientVersion // set by dial
 	pairing bool
 	inbox   inbox
+	overlap overlap
 	codes   qrCodes
 
 	historyDue, appStateDue wakeup

@@ -52,6 +52,8 @@ func (c *connection) arrived(node *waBinary.Node) {
 	switch node.Tag {
 	case "message", "receipt", "notification", "call":
 		c.inbox.add(node, c.ended)
+	case "ack":
+		c.overlap.noteAck(node)
 	case "iq":
 		if isPing(node) {
 			go c.answerPing(node)
@@ -167,8 +169,11 @@ func (in *inbox) noteAnswer(answer *waBinary.Node) (message *waBinary.Node) {
 // its event. One that could not be read is answered first, with a request to send it again or a bare ack, and gets its
 // event afterwards or never. So that event is stored here, ahead of the answer.
 func (c *connection) leaving(answer *waBinary.Node) {
+	if answer.Tag == "message" {
+		c.overlap.noteWritten(answer)
+	}
 	if answer.Tag != "ack" && answer.Tag != "receipt" {
-		c.account.db.Hurry() // whatsmeow sends one message at a time
+		c.account.db.Hurry() // a message or a query, which someone waits for
 		return
 	}
 	defer c.account.db.FailOnPanic()

@@ -40,12 +40,12 @@ type sender struct {
 	resending sync.Mutex // whatsmeow gives the same message to each device that asks, and several may ask at once
 }
 
-// Capabilities implements provider.Provider. WhatsApp takes a device's messages one at a time, so those of a batch are
+// Capabilities implements provider.Provider. A device's messages are encrypted one at a time, so those of a batch are
 // few: an answer waits behind each of them.
 func (*sender) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
 		SafeToResend: true, Operations: provider.LinkedOperations, CatchUp: 5 * time.Second,
-		Concurrency: provider.Concurrency{Texts: 8, Files: 32, BatchTexts: 1, BatchFiles: 4},
+		Concurrency: provider.Concurrency{Texts: 64, Files: 32, BatchTexts: 1, BatchFiles: 4},
 	}
 }
 
@@ -61,8 +61,8 @@ func (s *sender) Send(ctx context.Context, p *provider.Parcel) (sent provider.Se
 	to = to.ToNonAD()
 	ctx, cancel := context.WithTimeout(ctx, sendLimit)
 	defer cancel()
-	err = s.session.online(func(client *whatsmeow.Client) (err error) {
-		switch {
+	err = s.session.onConnection(func(c *connection) (err error) {
+		switch client := c.client; {
 		case p.Action == sdk.ActionTyping:
 			return client.SendChatPresence(ctx, to, types.ChatPresenceComposing, types.ChatPresenceMediaText)
 		case p.Action == sdk.ActionMarkRead:
@@ -70,7 +70,7 @@ func (s *sender) Send(ctx context.Context, p *provider.Parcel) (sent provider.Se
 		case p.Content.Reaction != nil && to.Server == types.NewsletterServer:
 			return reactInChannel(ctx, client, to, p)
 		}
-		sent.At, err = s.sendMessage(ctx, client, to, p)
+		sent.At, err = s.sendMessage(ctx, c, to, p)
 		return err
 	})
 	return sent, err
@@ -87,7 +87,8 @@ func (s *sender) markRead(ctx context.Context, client *whatsmeow.Client, chat ty
 	return client.MarkRead(ctx, []string{target.ID}, s.db.Clock.Now(), chat, author)
 }
 
-func (s *sender) sendMessage(ctx context.Context, client *whatsmeow.Client, to types.JID, p *provider.Parcel) (accepted time.Time, err error) {
+func (s *sender) sendMessage(ctx context.Context, c *connection, to types.JID, p *provider.Parcel) (accepted time.Time, err error) {
+	client := c.client
 	if to == types.StatusBroadcastJID {
 		ctx, err = s.statusAudience(ctx, client)
 		if err != nil {
@@ -118,11 +119,11 @@ func (s *sender) sendMessage(ctx context.Context, client *whatsmeow.Client, to t
 	if p.Content.List != nil { // before it leaves, since the answer can overtake WhatsApp's acknowledgement
 		s.reportList(p.Chat.ID, p.ID, provider.Frame(p.Content).Buttons)
 	}
-	answer, err := client.SendMessage(ctx, to, message, extra)
+	accepted, err = c.send(ctx, to, message, extra)
 	if err != nil && p.Content.List != nil && !errors.Is(sendError(err), provider.ErrUnconfirmed) {
 		s.reportList(p.Chat.ID, p.ID, nil)
 	}
-	return answer.Timestamp, sendError(err)
+	return accepted, sendError(err)
 }
 
 // reportList is for choices that go as numbered text, as every list does: WhatsApp refuses a linked device's lists.

@@ -145,6 +145,7 @@ const (
 	QueryGroupCreate      = "group_create"
 	QueryJoinedGroups     = "joined_groups"
 	QueryPicture          = "picture"
+	QueryUsers            = "users"
 	QueryOnWhatsApp       = "on_whatsapp"
 	QueryPictureDownload  = "picture_download"
 	QueryMediaDownload    = "media_download"
@@ -290,6 +291,8 @@ const (
 	RateLimit       = "rate_limit"        // changes to groups get error 429
 	LoseAnswer      = "lose_answer"       // the next change to a group is made, and never answered
 	MissSettings    = "miss_settings"     // the client is not told of changes on the phone, so its own conflict
+	MissDevices     = "miss_devices"      // the client is not told when someone's devices change
+	RoundTrip       = "round_trip"        // the socket's round trip is Code milliseconds
 	DelayResends    = "delay_resends"     // contacts resend nothing until Clear
 	Ping            = "ping"              // WhatsApp pings the client, which must answer
 	PhoneResends    = "phone_resends"     // the phone gives its copy of a message that the client could not read

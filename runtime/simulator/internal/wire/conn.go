@@ -35,8 +35,14 @@ type Conn struct {
 	in, out direction
 
 	mu      sync.Mutex
-	unsent  [][]byte
+	unsent  []queued
 	writing bool
+	delay   time.Duration
+}
+
+type queued struct {
+	stanza []byte
+	due    time.Time // zero for at once
 }
 
 type direction struct {
@@ -97,6 +103,13 @@ func (c *Conn) Read() (Node, error) {
 	return *node, nil
 }
 
+// SetRoundTrip holds back each later stanza to the client for the time of both ways.
+func (c *Conn) SetRoundTrip(roundTrip time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.delay = roundTrip
+}
+
 // Send queues a stanza.
 func (c *Conn) Send(n Node) { c.SendMarshalled(Marshal(n)) }
 
@@ -104,7 +117,11 @@ func (c *Conn) Send(n Node) { c.SendMarshalled(Marshal(n)) }
 func (c *Conn) SendMarshalled(stanza []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.unsent = append(c.unsent, stanza)
+	next := queued{stanza: stanza}
+	if c.delay > 0 {
+		next.due = time.Now().Add(c.delay)
+	}
+	c.unsent = append(c.unsent, next)
 	if !c.writing {
 		c.writing = true
 		go c.write()
@@ -115,10 +132,13 @@ func (c *Conn) SendMarshalled(stanza []byte) {
 func (c *Conn) write() {
 	var batch []byte
 	for stanzas := c.takeUnsent(); len(stanzas) > 0; stanzas = c.takeUnsent() {
-		for i, stanza := range stanzas {
-			batch = appendLength(batch, len(stanza)+c.out.Overhead())
-			batch = c.out.Seal(batch, c.out.nonce(), stanza, nil)
-			if len(batch) < batchSize && i < len(stanzas)-1 {
+		for i, next := range stanzas {
+			if !next.due.IsZero() {
+				time.Sleep(time.Until(next.due))
+			}
+			batch = appendLength(batch, len(next.stanza)+c.out.Overhead())
+			batch = c.out.Seal(batch, c.out.nonce(), next.stanza, nil)
+			if len(batch) < batchSize && i < len(stanzas)-1 && next.due.IsZero() {
 				continue
 			}
 			err := c.ws.Write(context.Background(), websocket.MessageBinary, batch)
@@ -130,7 +150,7 @@ func (c *Conn) write() {
 	}
 }
 
-func (c *Conn) takeUnsent() [][]byte {
+func (c *Conn) takeUnsent() []queued {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	stanzas := c.unsent
