@@ -32,17 +32,20 @@ func OnCloud(t T, yaml string) *Service {
 
 var firstInstance = regexp.MustCompile(`(?m)^instances:\n  \w+:\n`)
 
-// MovedToCloud copies a project, and puts its instance on the Cloud API by adding the one block.
+// MovedToCloud copies a project, and puts its first instance on the Cloud API by adding the one block.
 func MovedToCloud(t T, project string) (dir string) {
 	t.Helper()
 	dir = t.TempDir()
 	Must(t, os.CopyFS(dir, os.DirFS(project)))
-	path := filepath.Join(dir, "flows.yaml")
-	yaml, err := os.ReadFile(path)
-	Must(t, err)
-	if !firstInstance.Match(yaml) {
-		t.Fatalf("%s has no instance to move", project)
+	paths, _ := filepath.Glob(filepath.Join(dir, "*.yaml"))
+	for _, path := range paths {
+		yaml, err := os.ReadFile(path)
+		Must(t, err)
+		if firstInstance.Match(yaml) {
+			Must(t, os.WriteFile(path, firstInstance.ReplaceAll(yaml, []byte("${0}    "+Cloud("")+"\n")), 0o600))
+			return dir
+		}
 	}
-	Must(t, os.WriteFile(path, firstInstance.ReplaceAll(yaml, []byte("${0}    "+Cloud("")+"\n")), 0o600))
-	return dir
+	t.Fatalf("%s has no instance to move", project)
+	return ""
 }
