@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -78,4 +79,46 @@ func TestAMemberWorksAChatAndSeesNothingElse(t *testing.T) {
 	s.CallAs(ana, "PATCH "+chat, `{"status": "closed"}`).Want(http.StatusOK)
 	s.Sim.Says(harness.Maria, "again")
 	equal(t, "after closing", []string{s.Sim.AwaitSent(harness.Shop, 4)[3].Text}, "from the bot")
+}
+
+func TestTheChatsOfAMemberWhoLeavesGoBackToWaiting(t *testing.T) {
+	t.Parallel()
+	const numbers = "instances: {shop: , clinic: }\n"
+	inFile := func(name string) string {
+		return fmt.Sprintf("  %s: {token: token-of-%[1]s-in-the-flows-file, instances: [shop], can: [inbox]}\n", name)
+	}
+	s := harness.Paired(t, numbers+"apps:\n"+inFile("dora")+inFile("eva"))
+	for _, name := range []string{"ana", "bia", "cris", "stays"} {
+		newApp(s, name, "shop", "inbox")
+	}
+	phone := 5511920000000
+	give := func(name string, chats int) {
+		for range chats {
+			phone++
+			s.Sim.Says(fmt.Sprint(phone), "hello")
+			harness.Eventually(t, "the chat to be given", func() bool {
+				return s.Call(fmt.Sprint("PATCH /v1/chats/", phone, "?instance=shop"), map[string]any{"assignee": name}).Status == http.StatusOK
+			})
+		}
+	}
+	give("stays", 1)
+	waiting := 0
+	for _, leaver := range []struct {
+		name  string
+		chats int
+		leave func()
+	}{
+		{"ana", 201, func() { s.Call("DELETE /v1/apps/ana", nil).Want(http.StatusNoContent) }},
+		{"bia", 1, func() { s.Call("PATCH /v1/apps/bia", `{"can": ["read"]}`).Want(http.StatusOK) }},
+		{"cris", 1, func() { s.Call("PATCH /v1/apps/cris", `{"instances": ["clinic"]}`).Want(http.StatusOK) }},
+		{"dora", 1, func() { s.WriteFile("flows.yaml", numbers+"apps:\n"+inFile("eva")) }},
+		{"eva", 1, func() { s.Stop(); s.WriteFile("flows.yaml", numbers); s.Start() }},
+	} {
+		give(leaver.name, leaver.chats)
+		leaver.leave()
+		waiting += leaver.chats
+		harness.Eventually(t, "the chats of "+leaver.name+" to wait", func() bool { return s.Call("GET /v1/inbox", nil).Text("waiting.chats") == fmt.Sprint(waiting) })
+		equal(t, "who has the last", []string{s.Call(fmt.Sprint("GET /v1/chats/", phone, "?instance=shop"), nil).Text("assignee")}, "")
+	}
+	equal(t, "who has the rest", []string{s.Call("GET /v1/inbox/open", nil).Text("items.0.assignee")}, "stays")
 }

@@ -57,6 +57,7 @@ type Inbox struct {
 func New(db *store.DB, registry *chats.Registry, events *journal.Journal, alarms *timers.Timers) *Inbox {
 	b := &Inbox{db: db, chats: registry, journal: events, timers: alarms, viewers: viewers{seen: map[visit]sighting{}}}
 	alarms.Handle(returnTimer, b.returnToBot)
+	alarms.Handle(releaseTimer, b.release)
 	return b
 }
 

@@ -88,14 +88,7 @@ func (c *caller) Can(needs operations.Permission) bool {
 }
 
 // Team implements operations.Caller.
-func (c *caller) Team(instance string) (names []string) {
-	for _, app := range c.snapshot.Apps {
-		if app.Instances.Has(instance) && slices.Contains(app.Can, flows.CanInbox) {
-			names = append(names, app.Name)
-		}
-	}
-	return names
-}
+func (c *caller) Team(instance string) []string { return c.snapshot.Team(instance) }
 
 func (c *caller) scope() registry.Scope {
 	if c.app == nil {

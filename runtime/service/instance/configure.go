@@ -24,6 +24,7 @@ func (in *Instance) Configure(declared *registry.Instance, snapshot *registry.Sn
 	in.parts.Deliveries.SetEndpoints(queues)
 	in.parts.Usage.Configure(declared.Config.Tenant.Zone, declared.Config.Models.DailyTokens)
 	in.parts.Engine.Configure(engineSetup(declared, snapshot))
+	in.parts.Inbox.SetTeam(snapshot.Team(declared.Name))
 
 	var pace []outbox.Rate
 	for _, rate := range declared.Settings.PaceRates() {

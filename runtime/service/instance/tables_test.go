@@ -45,7 +45,7 @@ var (
 	impersonal = `
 		meta facts apps instances instances.deleted instance.on_cloud endpoints endpoints.secret endpoints.former
 		engine.versions definitions definitions.code definitions.good definitions.needs
-		figures figures.minutes usage usage.limits inbox.answers inbox.counts
+		figures figures.minutes usage usage.limits inbox.answers inbox.counts inbox.team
 		knowledge.files knowledge.passages knowledge.vectors
 		events.seen labels groups.created delivery.paused
 		outbox.failed outbox.own_id outbox.key outbox.staged outbox.pace outbox.adds outbox.account

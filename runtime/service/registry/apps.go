@@ -3,7 +3,9 @@ package registry
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"slices"
 
+	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
@@ -29,6 +31,16 @@ func (a *App) SetToken(token string) {
 
 // AppOf returns the app that has a token, or nil. Only hashes are compared, so the time that takes says nothing of any token.
 func (s *Snapshot) AppOf(token string) *App { return s.appsByToken[sha256.Sum256([]byte(token))] }
+
+// Team names the apps that have the inbox of an instance.
+func (s *Snapshot) Team(instance string) (names []string) {
+	for _, app := range s.Apps {
+		if app.Instances.Has(instance) && slices.Contains(app.Can, flows.CanInbox) {
+			names = append(names, app.Name)
+		}
+	}
+	return names
+}
 
 func (r *Registry) loadApps(s *Snapshot) (err error) {
 	s.Apps, err = rows[App](r.catalog, appsTable)

@@ -1,6 +1,5 @@
 // The people who answer in the inbox. Each is an app with that permission.
 
-import {changeChat} from "../inbox/thread.js"
 import {at, getAll, send, withQuery} from "../lib/api.js"
 import {useLive} from "../lib/hooks.js"
 import {plural, t} from "../lib/i18n.js"
@@ -74,19 +73,16 @@ const renew = ({name}) => ask({title: name, verb: t("New link"), content: h("p",
 /** @param {string} name @returns {Promise<Inbox.Chat[]>} */
 const chatsOf = async name => (await Promise.all([getAll("inbox/open"), getAll("inbox/waiting")])).flat().filter(chat => chat.assignee === name)
 
-/** No chat may stay with someone who cannot see it, since the bot would keep quiet there for good. @param {Inbox.Chat[]} chats */
-async function putBack(chats) {
-  for (const chat of chats) await changeChat(chat, {status: "waiting", assignee: ""})
-  return plural(chats.length, "{n} chat went back to Waiting.", "{n} chats went back to Waiting.")
-}
+/** @param {Inbox.Chat[]} chats */
+const wentBack = chats => plural(chats.length, "{n} chat went back to Waiting.", "{n} chats went back to Waiting.")
 
 /** @param {Inbox.Member} member */
 async function move({name, instances}) {
   ask({title: name, verb: t("Save##answer"), content: [await numberBoxes(instances), h("p", "muted", t("Their chats on any other number go back to Waiting."))]}, async values => {
     const kept = ticked(values)
-    await send("PATCH", at`apps/${name}`, {instances: kept})
     const lost = kept.includes("*") ? [] : (await chatsOf(name)).filter(chat => !kept.includes(chat.instance))
-    return `${t("The numbers of {name} are changed.", {name})} ${await putBack(lost)}`
+    await send("PATCH", at`apps/${name}`, {instances: kept})
+    return `${t("The numbers of {name} are changed.", {name})} ${wentBack(lost)}`
   })
 }
 
@@ -95,7 +91,7 @@ async function remove({name}) {
   const {length} = await chatsOf(name)
   ask({title: name, verb: t("Remove##member"), danger: true, content: h("p", "",
     t("Their link stops working at once. Their messages and notes stay."), " ", plural(length, "{n} chat of theirs goes back to Waiting.", "{n} chats of theirs go back to Waiting."))}, async () => {
-    const outcome = await putBack(await chatsOf(name))
+    const outcome = wentBack(await chatsOf(name))
     await send("DELETE", at`apps/${name}`)
     return `${t("{name} is removed.", {name})} ${outcome}`
   })
