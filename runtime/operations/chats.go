@@ -95,6 +95,14 @@ func (in *Instance) chatName(id string, last *conversations.ChatMessage) string 
 	return chat.Name
 }
 
+// nameOfChat is chatName for a row that has only a chat's id, if that.
+func (in *Instance) nameOfChat(id string) string {
+	if id == "" {
+		return ""
+	}
+	return in.chatName(id, in.lastMessage(in.parts.Chats.Find(id)))
+}
+
 func (in *Instance) lastMessage(key chats.Key) *conversations.ChatMessage {
 	if message, found := in.parts.Conversations.LastMessage(key); found {
 		return &message

@@ -15,6 +15,7 @@ import (
 // InstanceDelivery is a webhook on its way, or past it.
 type InstanceDelivery struct {
 	Instance string `json:"instance"`
+	ChatName string `json:"chat_name,omitempty" doc:"The name that its chat has now."`
 	delivery.Delivery
 }
 
@@ -62,7 +63,10 @@ func listDeliveries(_ context.Context, c Caller, in *deliveriesRequest) (Page[In
 		},
 		seq: func(found delivery.Delivery) store.Seq { return found.Seq },
 		item: func(each *Instance, found delivery.Delivery) (InstanceDelivery, bool) {
-			return showDelivery(c, each, found), filter.Holds(found)
+			if !filter.Holds(found) {
+				return InstanceDelivery{}, false
+			}
+			return showDelivery(c, each, found), true
 		},
 	}.page(c, in.Instance, in.Paged)
 }
@@ -89,7 +93,7 @@ func showDelivery(c Caller, in *Instance, found delivery.Delivery) InstanceDeliv
 		attempt := &found.Attempts[i]
 		attempt.Response, attempt.Error = hide(attempt.Response), hide(attempt.Error)
 	}
-	return InstanceDelivery{in.Name(), found}
+	return InstanceDelivery{in.Name(), in.nameOfChat(found.Chat), found}
 }
 
 func retryDeliveries(_ context.Context, c Caller, in *replayRequest) (done replayed, err error) {

@@ -58,12 +58,16 @@ func getEvent(_ context.Context, c Caller, in *ByID) (EventTrace, error) {
 	if err != nil {
 		return EventTrace{}, err
 	}
-	return within(open, func(tx *store.Tx) (EventTrace, error) {
+	found, err := within(open, func(tx *store.Tx) (EventTrace, error) {
 		return EventTrace{
 			Event: show(c, open, entry.Event), Runs: append([]trace.Run{}, open.parts.Engine.Traces.OfEvent(entry.Seq)...),
 			Skipped: append([]trace.Skip{}, open.parts.Engine.Skips(tx, entry)...),
 		}, nil
 	})
+	for i, run := range found.Runs {
+		found.Runs[i].ChatName = open.nameOfChat(run.Chat)
+	}
+	return found, err
 }
 
 func findEvent(c Caller, name, id string) (*Instance, journal.Entry, error) {

@@ -76,6 +76,7 @@ func flowOfRun(_ context.Context, c Caller, in *ByID) (flows.Outline, error) {
 func findRun(c Caller, target ByID) (*Instance, RunTrace, error) {
 	return find(c, target.Instance, "run", target.ID, func(in *Instance) (shown RunTrace, found bool) {
 		shown.Run, found = in.parts.Engine.Run(target.ID)
+		shown.ChatName = in.nameOfChat(shown.Chat)
 		if entry, kept := in.parts.Journal.At(shown.Seq); found && kept {
 			shown.Event = show(c, in, entry.Event)
 		}
@@ -110,8 +111,12 @@ func listRuns(_ context.Context, c Caller, in *runsRequest) (Page[trace.Run], er
 	return history[trace.Run, trace.Run]{
 		rows: rows,
 		seq:  func(run trace.Run) store.Seq { return run.Seq },
-		item: func(_ *Instance, run trace.Run) (trace.Run, bool) {
-			return run, (in.Status == "" || run.Status == in.Status) && (in.Flow == "" || run.Flow == in.Flow)
+		item: func(each *Instance, run trace.Run) (trace.Run, bool) {
+			if in.Status != "" && run.Status != in.Status || in.Flow != "" && run.Flow != in.Flow {
+				return run, false
+			}
+			run.ChatName = each.nameOfChat(run.Chat)
+			return run, true
 		},
 	}.page(c, name, in.Paged)
 }

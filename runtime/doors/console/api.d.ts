@@ -34,7 +34,7 @@ declare namespace Api {
     args?: unknown; result?: unknown; error?: string; reason?: string; attempts?: number; duration_us?: number
   }
   interface Run {
-    id: string; instance: string; flow: string; status: string; event_id: string; event_type: string; chat?: string
+    id: string; instance: string; flow: string; status: string; event_id: string; event_type: string; chat?: string; chat_name?: string
     started_at: string; duration_us?: number; error?: string; stopped_by?: string; steps?: Step[]; event?: Event
   }
   interface Outline {
@@ -45,7 +45,7 @@ declare namespace Api {
   interface OutlineBranch { name?: string; if?: string; steps?: OutlineStep[] }
   interface Attempt { time: string; host: string; duration_ms: number; status?: number; response?: string; error?: string }
   interface Delivery {
-    id: string; instance: string; webhook_id: string; endpoint: string; type: string; event_id?: string; chat?: string
+    id: string; instance: string; webhook_id: string; endpoint: string; type: string; event_id?: string; chat?: string; chat_name?: string
     status: string; reason?: string; queued_at: string; next_attempt?: string; attempt_count: number; attempts?: Attempt[]; body?: string
   }
   interface Webhook {

@@ -46,5 +46,5 @@ declare namespace Inbox {
   interface Member { name: string; instances: string[]; can: string[]; in_file: boolean; token?: string }
   /** What someone has written and not sent. key makes sending it twice count once. */
   interface Draft { text?: string; note?: boolean; quote?: {id: string; text: string}; key?: string }
-  interface Attached { file: File; type: string; key: string }
+  interface Attached { file?: File; name: string; type: string; key: string }
 }

@@ -32,6 +32,7 @@ type Run struct {
 	EventID   string    `json:"event_id" doc:"The event that started it."`
 	EventType string    `json:"event_type" doc:"That event's type."`
 	Chat      string    `json:"chat,omitempty" doc:"That event's chat."`
+	ChatName  string    `json:"chat_name,omitempty" doc:"The name that the chat has now."`
 	StartedAt time.Time `json:"started_at" doc:"When it started."`
 	Micros    int64     `json:"duration_us,omitempty" doc:"How long it took, waits included, once it has ended."`
 	Error     string    `json:"error,omitempty" doc:"Why it failed."`

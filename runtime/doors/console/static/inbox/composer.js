@@ -67,7 +67,7 @@ export function Composer({chat, number, me, draft, noteTyping}) {
   function attach(picked, type) {
     const refused = picked.filter(file => !file.size || file.size > largestFile)
     setProblem(refused.length ? t("{name} is empty, or larger than {size}.", {name: refused.map(file => file.name).join(", "), size: size(largestFile)}) : "")
-    draft.changeFiles(had => [...had, ...picked.filter(file => !refused.includes(file)).map(file => ({file, type: type ?? typeOf(file), key: newKey()}))])
+    draft.changeFiles(had => [...had, ...picked.filter(file => !refused.includes(file)).map(file => ({file, name: file.name, type: type ?? typeOf(file), key: newKey()}))])
     if (note) draft.change({note: false})
     input.current?.focus()
   }
@@ -103,7 +103,8 @@ export function Composer({chat, number, me, draft, noteTyping}) {
     offered.length > 0 && h("div", "offered", offered.map((answer, i) =>
       h("button", {class: i === chosen ? "chosen" : "", onClick: () => write(answer.text)}, h("strong", "", answer.name), h("span", "gist", answer.text)))),
     quote && !note && h("div", "attached", icon("quote"), h("bdi", "gist", quote.text), tool("failed", t("Remove the quote"), () => draft.change({quote: undefined}))),
-    files.map(each => h("div", {key: each.key, class: "attached"}, h(Preview, each), tool("failed", t("Remove the file"), () => draft.changeFiles(had => had.filter(other => other !== each))))),
+    files.map(each => h("div", {key: each.key, class: "attached"}, each.file ? h(Preview, {file: each.file, type: each.type}) : h("span", "gist error", lost(each)),
+      tool("failed", t("Remove the file"), () => draft.changeFiles(had => had.filter(other => other.key !== each.key))))),
     h("textarea", {ref: input, name: "text", rows: 1, dir: "auto", value: text, placeholder: label, "aria-label": label, onKeyDown,
       onPaste: event => attachFrom(event, event.clipboardData),
       onInput({currentTarget}) {
@@ -126,6 +127,9 @@ export function Composer({chat, number, me, draft, noteTyping}) {
       h("small", "muted window", cloud && left > 0 && t("{hours} h {minutes} min left to answer", {hours: Math.floor(left / 36e5), minutes: Math.floor(left / 6e4) % 60})),
       h("button", {class: "primary", "aria-disabled": busy || shut || undefined, onClick: submit}, note ? t("Add the note") : t("Send##message"))))
 }
+
+/** @param {Inbox.Attached} attached */
+const lost = ({name}) => t("The browser did not keep {name}. Remove it, and attach it again.", {name})
 
 /** Takes from a draft what has been sent, and leaves what was typed meanwhile. @param {import("./draft.js").DraftOf} draft @param {string} sent */
 function consume(draft, sent) {
@@ -152,9 +156,11 @@ async function sendDraft(draft, post) {
   const carrier = captioned ?? (words.text ? undefined : files[0])
   const wordsSent = () => draft.change({text: consume(draft, text), quote: undefined})
   for (const each of files) {
-    const media = {type: each.type, base64: await base64(each.file), file_name: each.type === "document" ? each.file.name : undefined}
+    const bytes = each.file && await base64(each.file).catch(() => "") // it may have been moved or changed since it was attached
+    if (!bytes) throw new Error(lost(each))
+    const media = {type: each.type, base64: bytes, file_name: each.type === "document" ? each.name : undefined}
     await post({media, ...(each === carrier && words)}, each === carrier && (words.text || quote) ? key + each.key : each.key)
-    draft.changeFiles(had => had.filter(other => other !== each))
+    draft.changeFiles(had => had.filter(other => other.key !== each.key))
     if (each === carrier) wordsSent()
   }
   if (carrier) return

@@ -1,15 +1,8 @@
-// What someone has written in a chat and not sent. Its words outlast a reload. Its files outlast only the page.
+// What someone has written in a chat and not sent. It outlasts a reload.
 
 import {useKept} from "../lib/hooks.js"
 import {useState} from "../lib/preact.js"
-
-/** @type {Map<string, Inbox.Attached[]>} */
-const attached = new Map()
-
-addEventListener("signout", () => attached.clear())
-addEventListener("beforeunload", event => {
-  if ([...attached.values()].some(files => files.length)) event.preventDefault()
-})
+import {filesOf, setFiles} from "./draft-files.js"
 
 /** @param {string} me @param {Inbox.Chat} chat */
 const nameOf = (me, chat) => `draft.${me}.${chat.instance}.${chat.id}`
@@ -20,7 +13,7 @@ const stored = name => JSON.parse(sessionStorage.getItem(`zapflow.kept.${name}`)
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-")
 
 /** @param {string} me @param {Inbox.Chat} chat */
-export const hasDraft = (me, chat) => Boolean(stored(nameOf(me, chat)).text || attached.get(nameOf(me, chat))?.length)
+export const hasDraft = (me, chat) => Boolean(stored(nameOf(me, chat)).text || filesOf(nameOf(me, chat)).length)
 
 /** Its functions read what is current, so they may be called after a wait. @param {string} me @param {Inbox.Chat} chat */
 export function useDraft(me, chat) {
@@ -34,10 +27,10 @@ export function useDraft(me, chat) {
       const draft = {...stored(name), ...changes, key: newKey()}
       keep(draft.text || draft.quote || draft.note ? JSON.stringify(draft) : "")
     },
-    files: () => attached.get(name) ?? [],
+    files: () => filesOf(name),
     /** @param {(files: Inbox.Attached[]) => Inbox.Attached[]} change */
     changeFiles(change) {
-      attached.set(name, change(attached.get(name) ?? []))
+      setFiles(name, change(filesOf(name)))
       redraw({})
     },
   }

@@ -1,6 +1,6 @@
 import {at, get, getAll, parse, send} from "../lib/api.js"
 import {plainly} from "../lib/errors.js"
-import {address, count, duration} from "../lib/format.js"
+import {count, duration} from "../lib/format.js"
 import {useLive} from "../lib/hooks.js"
 import {plural, t} from "../lib/i18n.js"
 import {hereWith, linkTo, linkToChat} from "../lib/links.js"
@@ -9,7 +9,7 @@ import {ask, button} from "../parts/actions.js"
 import {empty, facts, heading, json, link, notice, section, when} from "../parts/basics.js"
 import {choice, Filters, loaded, paged, search, useList} from "../parts/lists.js"
 import {cause, statusBadge, statusOptions, statusWord, whyDead} from "../parts/status.js"
-import {answer, deliveryTable} from "../parts/tables.js"
+import {answer, chatOf, deliveryTable} from "../parts/tables.js"
 
 /** Asks, replays, and says how many that were. @param {Content} covers @param {object} which @param {() => void} [then] */
 const replay = (covers, which, then) => ask({title: t("Replay?"), verb: t("Replay"), content: covers}, async () => {
@@ -89,7 +89,7 @@ export function DeliveryPage({id, query, status}) {
         ["webhook-id", h("span", "code", delivery.webhook_id)], [t("Queued##at"), when(delivery.queued_at)], [t("Number"), delivery.instance],
         [t("Next attempt"), delivery.next_attempt && when(delivery.next_attempt)],
         [t("Event"), delivery.event_id && link(linkTo("events", delivery.event_id, delivery.instance), delivery.event_id)],
-        [t("Chat"), delivery.chat && link(linkToChat(delivery.chat, delivery.instance), address(delivery.chat))],
+        [t("Chat"), delivery.chat && link(linkToChat(delivery.chat, delivery.instance), chatOf(delivery))],
       ), delivery.body && body(delivery.body))),
       section(plural(delivery.attempt_count, "{n} attempt", "{n} attempts"),
         delivery.attempts?.toReversed().map(attemptCard) ?? empty(t("Not tried yet"), t("It waits its turn.")))),

@@ -1,6 +1,6 @@
 import {ApiError, at, get, send, withQuery} from "../lib/api.js"
 import {plainly} from "../lib/errors.js"
-import {address, duration} from "../lib/format.js"
+import {duration} from "../lib/format.js"
 import {useLive} from "../lib/hooks.js"
 import {t} from "../lib/i18n.js"
 import {linkTo, linkToChat} from "../lib/links.js"
@@ -12,7 +12,7 @@ import {gist} from "../parts/gist.js"
 import {choice, Filters, loaded, paged, search, useList} from "../parts/lists.js"
 import {picture} from "../parts/picture.js"
 import {statusBadge, statusOptions} from "../parts/status.js"
-import {runTable, skipList} from "../parts/tables.js"
+import {chatOf, runTable, skipList} from "../parts/tables.js"
 
 export const Runs = () => [
   heading(t("Runs"), t("Each time that a flow took an event.")),
@@ -61,7 +61,7 @@ const retry = ({id, instance}) => ask({
 const about = run => section(t("About"), h("div", "card padded", facts(
   [t("Started"), when(run.started_at)], [t("Took"), run.duration_us && duration(run.duration_us)], [t("Number"), run.instance],
   [t("Event"), link(linkTo("events", run.event_id, run.instance), run.event_type)],
-  [t("Chat"), run.chat && link(linkToChat(run.chat, run.instance), address(run.chat))], ["Id", h("span", "code", run.id)])))
+  [t("Chat"), run.chat && link(linkToChat(run.chat, run.instance), chatOf(run))], ["Id", h("span", "code", run.id)])))
 
 /** @param {Api.Run} run @param {Api.EventTrace} trace */
 function siblings(run, {runs, skipped}) {

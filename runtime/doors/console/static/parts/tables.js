@@ -9,6 +9,9 @@ import {link, table, when} from "./basics.js"
 import {gist} from "./gist.js"
 import {statusBadge, whyDead} from "./status.js"
 
+/** @param {Api.Run | Api.Delivery} row */
+export const chatOf = ({chat, chat_name}) => h("bdi", {title: address(chat)}, chat_name || address(chat))
+
 /** @param {Api.Event[]} events */
 export const eventTable = events => table([
   {name: t("Time"), class: "muted", cell: event => when(event.time)},
@@ -24,7 +27,7 @@ export const runTable = runs => table([
   {name: t("Flow"), class: "name", cell: run => link(linkTo("runs", run.id, run.instance), run.flow)},
   {name: t("Status"), cell: run => statusBadge(run.status)},
   {name: t("Number"), class: "minor", cell: run => run.instance},
-  {name: t("Chat"), class: "minor", cell: run => address(run.chat)},
+  {name: t("Chat"), class: "name minor", cell: chatOf},
   {name: t("Event or error"), class: "wide", cell: run => (run.error ? h("span", "error", plainly(run.error)) : h("span", "code muted", run.event_type))},
   {name: t("Took"), class: "minor figure", cell: run => !["running", "waiting"].includes(run.status) && duration(run.duration_us)},
 ], runs)
@@ -40,7 +43,7 @@ export const deliveryTable = (deliveries, ...first) => table([
   {name: t("Endpoint"), class: "name", cell: delivery => delivery.endpoint},
   {name: t("Status"), cell: delivery => statusBadge(delivery.status)},
   {name: t("Number"), class: "minor", cell: delivery => delivery.instance},
-  {name: t("Chat"), class: "minor", cell: delivery => address(delivery.chat)},
+  {name: t("Chat"), class: "name minor", cell: chatOf},
   {name: t("Last answer"), class: "wide muted", cell: delivery => answer(delivery.attempts?.at(-1)) ?? (delivery.reason && whyDead(delivery.reason))},
   {name: t("Attempts"), class: "minor figure", cell: delivery => delivery.attempt_count},
 ], deliveries)
