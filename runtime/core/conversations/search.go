@@ -54,6 +54,18 @@ func searchable(m *sdk.Message) string {
 	if m.Poll != nil {
 		text += " " + strings.Join(m.Poll.Options, " ")
 	}
+	if m.Product != nil {
+		text += " " + m.Product.Name
+	}
+	if m.Order != nil {
+		text += " " + m.Order.ID + " " + m.Order.Title
+		for _, item := range m.Order.Items {
+			text += " " + item.Name
+		}
+	}
+	if m.Event != nil {
+		text += " " + m.Event.Name
+	}
 	return text
 }
 

@@ -13,8 +13,8 @@ const mostOffered = 6
 /** @param {string} instance @returns {Promise<Inbox.Answer[]>} */
 const answersOf = instance => getAll("answers", {instance})
 
-/** @param {string} instance @param {boolean} wanted */
-export const useAnswers = (instance, wanted) => useLive(async () => (wanted ? answersOf(instance) : []), [wanted], {paused: true}).data ?? []
+/** Undefined until they have come. @param {string} instance @param {boolean} wanted */
+export const useAnswers = (instance, wanted) => useLive(async () => (wanted ? answersOf(instance) : []), [wanted], {paused: true}).data
 
 /** @param {string} text */
 const folded = text => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase()

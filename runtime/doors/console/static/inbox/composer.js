@@ -34,7 +34,7 @@ export function Composer({chat, number, me, draft, noteTyping}) {
   const {text = "", note, quote} = draft.read(), files = note ? [] : draft.files()
   const [problem, setProblem] = useState(""), [busy, setBusy] = useState(false), [chosen, setChosen] = useState(0)
   const input = useRef(/** @type {HTMLTextAreaElement | null} */ (null)), picker = useRef(/** @type {HTMLInputElement | null} */ (null))
-  const offered = matching(useAnswers(chat.instance, text.startsWith("/")), text)
+  const answers = useAnswers(chat.instance, text.startsWith("/")), offered = matching(answers ?? [], text)
   const cloud = number.provider === "cloud", left = Date.parse(chat.window_until ?? "") - now, shut = cloud && !(left > 0) && !note
   useLayoutEffect(() => {
     if (!touch.matches && !document.activeElement?.matches("input")) input.current?.focus()
@@ -81,6 +81,7 @@ export function Composer({chat, number, me, draft, noteTyping}) {
   function write(words) {
     draft.change({text: words})
     setChosen(0)
+    setProblem("")
     input.current?.focus()
   }
   /** @param {KeyboardEvent} event */
@@ -88,6 +89,7 @@ export function Composer({chat, number, me, draft, noteTyping}) {
     const step = {ArrowDown: 1, ArrowUp: offered.length - 1}[event.key], enter = event.key === "Enter" && !event.shiftKey && !event.isComposing
     if (offered.length && step !== undefined) setChosen((chosen + step) % offered.length)
     else if (offered.length && enter) write(offered[chosen % offered.length].text)
+    else if (enter && !note && /^\/\S*\s*$/.test(text)) setProblem(answers ? t("No saved answer matches {text}. Press Send to send it as it is.", {text: text.trim()}) : "")
     else if (enter && !touch.matches) submit()
     else return
     event.preventDefault()
@@ -128,6 +130,12 @@ export function Composer({chat, number, me, draft, noteTyping}) {
       h("button", {class: "primary", "aria-disabled": busy || shut || undefined, onClick: submit}, note ? t("Add the note") : t("Send##message"))))
 }
 
+/** A browser tells a file's type by its name, so an iPhone's HEIC may come as a JPEG. @param {File} [file] */
+const opensAsPicture = async file => file && createImageBitmap(file).then(picture => {
+  picture.close()
+  return true
+}, () => false)
+
 /** @param {Inbox.Attached} attached */
 const lost = ({name}) => t("The browser did not keep {name}. Remove it, and attach it again.", {name})
 
@@ -158,7 +166,8 @@ async function sendDraft(draft, post) {
   for (const each of files) {
     const bytes = each.file && await base64(each.file).catch(() => "") // it may have been moved or changed since it was attached
     if (!bytes) throw new Error(lost(each))
-    const media = {type: each.type, base64: bytes, file_name: each.type === "document" ? each.name : undefined}
+    const type = each.type === "image" && !await opensAsPicture(each.file) ? "document" : each.type
+    const media = {type, base64: bytes, file_name: type === "document" ? each.name : undefined}
     await post({media, ...(each === carrier && words)}, each === carrier && (words.text || quote) ? key + each.key : each.key)
     draft.changeFiles(had => had.filter(other => other.key !== each.key))
     if (each === carrier) wordsSent()

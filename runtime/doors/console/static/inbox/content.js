@@ -5,7 +5,7 @@ import {locale, plural, t} from "../lib/i18n.js"
 import {h} from "../lib/preact.js"
 import {facts} from "../parts/basics.js"
 import {icon} from "../parts/icons.js"
-import {Attachment} from "./media.js"
+import {Attachment, fileKinds} from "./media.js"
 import {labelOf} from "./words.js"
 
 /** @param {Inbox.Item} item @returns {Content} */
@@ -13,8 +13,8 @@ export function contentOf({message, text, transcript, votes = [], instance}) {
   const {type, media, ad, location, contact, poll, button_reply, interactive, order, product, payment, event} = message
   const parts = [
     ad && card(t("From an ad"), ad.title, ad.text, outside(ad.url)),
-    message.view_once && h("em", "muted", t("To be viewed once")),
-    media && h(Attachment, {media, type, instance}),
+    message.view_once && h("em", "muted", media ? t("To be viewed once") : t("To be viewed once, and only on the phone.")),
+    (media || fileKinds.includes(type)) && h(Attachment, {media: media ?? {}, type, instance}),
     interactive?.title && h("strong", "", interactive.title),
     (text || button_reply?.text) && !poll && words(text || button_reply?.text),
     transcript && h("p", {class: "transcript", dir: "auto"}, transcript),
@@ -24,7 +24,7 @@ export function contentOf({message, text, transcript, votes = [], instance}) {
       h("li", "spread", option, h("span", "muted", votes.filter(vote => vote.options.includes(option)).length))))),
     button_reply?.form && facts(...Object.entries(button_reply.form).map(([name, value]) => fact(name, typeof value === "string" ? value : JSON.stringify(value)))),
     product && goods(product),
-    order && card(t("Order"), order.title, order.items?.map(goods), order.note, facts(
+    order && card(t("Order"), order.title, order.items?.map(goods), order.note !== text && order.note, facts(
       [t("Items"), order.item_count && plural(order.item_count, "{n} item", "{n} items")], [t("Total"), money(order.total, order.currency)], [t("Reference"), order.id])),
     payment && card(t("Payment"), money(payment.amount, payment.currency), facts(
       [t("To##payment"), payment.name], [t("Key"), payment.key], [t("Code"), payment.code], ["Boleto", payment.boleto]), outside(payment.url)),
@@ -43,12 +43,13 @@ export function contentOf({message, text, transcript, votes = [], instance}) {
 /** @param {string} name @param {Content} value @returns {[string, Content]} */
 const fact = (name, value) => [name, value]
 
-const marked = /(https?:\/\/[^\s<>]*[^\s<>.,;:!?)*_~]|```[^]+?```|(?<![\p{L}\p{N}])(?:\*[^\s*][^*\n]*\*|_[^\s_][^_\n]*_|~[^\s~][^~\n]*~)(?![\p{L}\p{N}]))/u
+const marked = /((?:https?:\/\/|(?<![\w.@])www\.)[^\s<>]*[^\s<>.,;:!?)*_~]|```[^]+?```|(?<![\p{L}\p{N}])(?:\*[^\s*][^*\n]*\*|_[^\s_][^_\n]*_|~[^\s~][^~\n]*~)(?![\p{L}\p{N}]))/u
 
 /** A text with its links, and with WhatsApp's marks applied. */
 export const words = (text = "") => h("p", {dir: "auto"}, text.split(marked).map((part, i) => {
   if (i % 2 === 0) return part
   if (part[0] === "h") return outside(part)
+  if (part[0] === "w") return outside(`https://${part}`, part)
   if (part[0] === "`") return h("code", "", part.slice(3, -3))
   return h(part[0] === "*" ? "strong" : part[0] === "_" ? "em" : "s", "", part.slice(1, -1))
 }))
@@ -61,7 +62,10 @@ const card = (kind, title, ...lines) =>
   h("div", "inset", kind && h("small", "muted", kind), title && h("strong", "", title), lines.map(line => line && h("div", "", line)))
 
 /** @param {number} [amount] @param {string} [currency] as the sender gave it, so perhaps none that a browser knows */
-const money = (amount, currency = "") => (amount ? `${currency} ${amount.toLocaleString(locale(), {minimumFractionDigits: 2})}` : "")
+function money(amount, currency = "") {
+  if (!amount) return ""
+  return /^[A-Z]{3}$/i.test(currency) ? amount.toLocaleString(locale(), {style: "currency", currency}) : `${currency} ${amount.toLocaleString(locale(), {minimumFractionDigits: 2})}`
+}
 
 /** @param {Inbox.Product} product */
 const goods = ({name, id, quantity, price, currency, description, url}) =>

@@ -34,7 +34,8 @@ export function History({chat, draft}) {
   /** @param {number} limit @param {string} [cursor] @returns {Promise<Api.Page<Inbox.Item>>} */
   const page = (limit, cursor) => get(at`chats/${chat.id}/messages`, {instance: chat.instance, limit, cursor})
   const state = useLive(async () => {
-    const newest = await page(pageSize)
+    // Older messages are edited and deleted too.
+    const newest = await page(Math.min(Math.max(known.current.items.length, pageSize), leapSize))
     known.current = joined(newest, known.current)
     return true
   }, [])

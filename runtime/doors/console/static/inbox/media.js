@@ -1,6 +1,6 @@
 // The files in messages.
 
-import {at, request, withQuery} from "../lib/api.js"
+import {ApiError, at, request, withQuery} from "../lib/api.js"
 import {explain} from "../lib/errors.js"
 import {useFile} from "../lib/hooks.js"
 import {locale, t} from "../lib/i18n.js"
@@ -11,6 +11,8 @@ import {labelOf} from "./words.js"
 
 /** A larger file waits for a click, since it may be on a phone's data plan. */
 const loadsUnasked = 5e6
+
+export const fileKinds = ["image", "sticker", "audio", "video", "document"]
 
 /** @param {number} [bytes] */
 export const size = bytes => (bytes ? (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toLocaleString(locale(), {maximumFractionDigits: 1})} MB`) : "")
@@ -24,7 +26,7 @@ export async function download(path, name) {
 
 /** @param {{media: Inbox.Media, type: string, instance: string}} props */
 export function Attachment({media, type, instance}) {
-  const kind = ["image", "sticker", "audio", "video", "document"].includes(type) ? type : media.mime_type?.split("/")[0] ?? ""
+  const kind = fileKinds.includes(type) ? type : media.mime_type?.split("/")[0] ?? ""
   const label = media.file_name || labelOf(kind, media.voice)
   const [wanted, setWanted] = useState(false), box = useRef(/** @type {HTMLDivElement | null} */ (null))
   useLayoutEffect(() => {
@@ -35,17 +37,22 @@ export function Attachment({media, type, instance}) {
   }, [media.id])
   if (!media.id) return h("em", "muted", label)
   const path = withQuery(at`media/${media.id}`, {instance})
-  const save = () => download(path, media.file_name || `${media.id}.${media.mime_type?.match(/\/(\w+)/)?.[1] ?? "bin"}`)
+  const save = () => download(path, media.file_name || `${media.id}.${media.mime_type?.match(/\/(\w+)/)?.[1] ?? "bin"}`).catch(error => {
+    throw new Error(whyNoFile(error))
+  })
   const labelled = [icon("file"), h("bdi", "", label), h("small", "muted", size(media.size))]
   if (!["image", "sticker", "audio", "video"].includes(kind)) return button(labelled, save, "file")
   return h("div", {ref: box, class: `media ${kind}`}, wanted ? h(Player, {path, kind, label, save}) : button(labelled, () => setWanted(true), "file"))
 }
 
+/** @param {unknown} error */
+const whyNoFile = error => (error instanceof ApiError && [404, 410].includes(error.status) ? t("The file is no longer available. Ask for it again.") : explain(error))
+
 /** @param {{path: string, kind: string, label: string, save: () => unknown}} props */
 function Player({path, kind, label, save}) {
-  const {data: src, error} = useFile(path)
+  const [tries, setTries] = useState(0), {data: src, error} = useFile(path, tries)
   const [unplayable, setUnplayable] = useState(false), onError = () => setUnplayable(true)
-  if (error) return h("em", "muted", `${label}. ${explain(error)}`)
+  if (error) return h("div", "why", h("em", "muted", `${label}. ${whyNoFile(error)}`), button(t("Try again"), () => setTries(tries + 1), "small"))
   if (!src) return h("em", "muted", `${label}…`)
   if (unplayable) return button([icon("file"), t("Download: {name}", {name: label})], save, "file")
   if (kind === "audio" || kind === "video") return h(kind, {src, controls: true, onError, "aria-label": label})

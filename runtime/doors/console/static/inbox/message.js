@@ -5,6 +5,7 @@ import {locale, t} from "../lib/i18n.js"
 import {h} from "../lib/preact.js"
 import {attempt, button} from "../parts/actions.js"
 import {icon} from "../parts/icons.js"
+import {whyFailed} from "../parts/status.js"
 import {contentOf} from "./content.js"
 import {authorOf, gist, labelOf, titleOf} from "./words.js"
 
@@ -22,7 +23,7 @@ export function Message({item, chat, draft, seek, sought}) {
     message.forwarded && h("em", "muted", t("Forwarded")),
     (message.quoted || message.quoted_id) && quote(message, chat, seek),
     item.deleted ? h("em", "muted", t("This message was deleted.")) : contentOf(item),
-    status === "failed" && h("div", "error why", h("span", "", h("strong", "", t("Not sent"), ". "), failure(item)),
+    status === "failed" && h("div", "error why", h("span", {title: item.error}, h("strong", "", t("Not sent"), ". "), failure(item)),
       draft && item.text && button(t("Write it again"), () => write({text: [draft.read().text, item.text].filter(Boolean).join("\n")}), "small")),
     h("footer", "",
       reactions.map(({emoji, name, by, from_me}) => h("span", {class: "reaction", title: from_me ? t("Us") : name || address(by)}, emoji)),
@@ -46,14 +47,4 @@ function ticks(status) {
 }
 
 /** @param {Inbox.Item} item */
-function failure({reason, error}) {
-  switch (reason) {
-    case "not_on_whatsapp": return t("This phone is not on WhatsApp.")
-    case "window_closed": return t("The contact last wrote over 24 hours ago, so only a template can be sent.")
-    case "instance_logged_out": return t("The number was logged out.")
-    case "opted_out": return t("The contact has opted out.")
-    case "expired": return t("It could not leave in time.")
-    case "cancelled": return t("It was withdrawn, or a person took the chat first.")
-    default: return error ?? reason
-  }
-}
+const failure = item => (item.reason === "cancelled" ? t("It was withdrawn, or a person took the chat first.") : whyFailed(item))

@@ -20,7 +20,7 @@ export function InboxMark() {
   useEffect(() => {
     document.title = (unread ? `(${unread}) ` : "") + document.title.replace(/^\(\d+\) /, "")
   })
-  return unread > 0 && h("span", "badge unread", unread)
+  return unread > 0 && h("span", "badge unread", unread > 99 ? "99+" : unread)
 }
 
 /** @param {AbortSignal} signal @param {(unread: number) => void} show */

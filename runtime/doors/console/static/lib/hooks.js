@@ -63,8 +63,8 @@ export function useKept(key) {
   }]
 }
 
-/** A file of the API as an address that an img or an audio can take. @param {string} path under /v1/ @returns {Loaded<string>} */
-export function useFile(path) {
+/** A file of the API as an address that an img or an audio can take. Raise tries to load it again. @param {string} path under /v1/ @returns {Loaded<string>} */
+export function useFile(path, tries = 0) {
   const [state, setState] = useState(/** @type {Loaded<string>} */ ({}))
   useSignal(async signal => {
     setState({})
@@ -75,7 +75,7 @@ export function useFile(path) {
     } catch (error) {
       if (!signal.aborted) setState({error})
     }
-  }, [path])
+  }, [path, tries])
   return state
 }
 

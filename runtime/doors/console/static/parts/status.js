@@ -62,7 +62,7 @@ export const whyDead = reason => ({
   "not delivered within retry_for": t("It was given up, since its time for retries ran out."),
 })[reason] ?? sentence(reason)
 
-/** @param {Api.Queued} message one that has failed */
+/** @param {{reason?: string, error?: string}} message one that has failed */
 export function whyFailed({reason = "", error = ""}) {
   /** @type {Record<string, string>} */
   const reasons = {

@@ -27,7 +27,7 @@ export const runTable = runs => table([
   {name: t("Flow"), class: "name", cell: run => link(linkTo("runs", run.id, run.instance), run.flow)},
   {name: t("Status"), cell: run => statusBadge(run.status)},
   {name: t("Number"), class: "minor", cell: run => run.instance},
-  {name: t("Chat"), class: "name minor", cell: chatOf},
+  {name: t("Chat"), class: "name", cell: chatOf},
   {name: t("Event or error"), class: "wide", cell: run => (run.error ? h("span", "error", plainly(run.error)) : h("span", "code muted", run.event_type))},
   {name: t("Took"), class: "minor figure", cell: run => !["running", "waiting"].includes(run.status) && duration(run.duration_us)},
 ], runs)
