@@ -92,13 +92,15 @@ func TestTheChatsOfAMemberWhoLeavesGoBackToWaiting(t *testing.T) {
 		newApp(s, name, "shop", "inbox")
 	}
 	phone := 5511920000000
+	var greetings []string
+	for n := range 206 {
+		greetings = append(greetings, fmt.Sprintf(`{"type": "message.received", "chat": {"phone": "%d"}, "message": {"text": "hello"}}`, phone+1+n))
+	}
+	s.Call("POST /v1/events?instance=shop", "["+strings.Join(greetings, ",")+"]").Want(http.StatusAccepted)
 	give := func(name string, chats int) {
 		for range chats {
 			phone++
-			s.Sim.Says(fmt.Sprint(phone), "hello")
-			harness.Eventually(t, "the chat to be given", func() bool {
-				return s.Call(fmt.Sprint("PATCH /v1/chats/", phone, "?instance=shop"), map[string]any{"assignee": name}).Status == http.StatusOK
-			})
+			s.Call(fmt.Sprint("PATCH /v1/chats/", phone, "?instance=shop"), map[string]any{"assignee": name}).Want(http.StatusOK)
 		}
 	}
 	give("stays", 1)
