@@ -155,6 +155,8 @@ type Condition struct {
 	Source string
 	whole  *program
 	parts  []*program // what && joins
+
+	requirements []requirement
 }
 
 // NewCondition compiles a bare boolean expression.
@@ -179,6 +181,11 @@ func NewCondition(source string, context Context) (*Condition, []Mistake) {
 				c.parts = append(c.parts, compiled)
 			}
 		}
+		if len(c.parts) == len(parts) {
+			c.requirements = requirementsOf(c.parts, context)
+		}
+	} else {
+		c.requirements = requirementsOf([]*program{whole}, context)
 	}
 	return c, nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/flows/expression"
 	"github.com/zapflow/zapflow/runtime/core/engine/record"
 	"github.com/zapflow/zapflow/runtime/core/engine/trace"
 	"github.com/zapflow/zapflow/runtime/core/journal"
@@ -24,6 +25,7 @@ type progress struct {
 	config  *flows.Config
 	offers  []*flows.Flow // nil stands for Answers
 	skips   trace.Skips
+	filter  expression.Prefilter
 }
 
 // dispatch takes the event of one task through the flows.
@@ -79,6 +81,7 @@ func (d dispatch) plan() {
 	if t.entry.Event == nil {
 		return // only when the store has failed: Expire keeps what the inbox needs
 	}
+	t.filter.Event = t.entry.Event
 	if t.Def == "" {
 		t.Def = t.config.Hash
 		t.Answers = e.Questions.takeAnswer(d.tx, t.entry)
@@ -125,12 +128,18 @@ func (d dispatch) offer(l *lane, flow *flows.Flow) *job {
 	} else if !flow.Wants(event) {
 		return nil
 	}
+	if part, rejected := t.filter.Rejects(flow.If); rejected && flow.Debounce == nil {
+		t.skips = e.Traces.AddSkip(d.tx, t.skips, trace.Reason{Flow: name, Text: falseReason, Condition: part}, d.redact)
+		return nil
+	}
 	j := &job{Ref: record.Ref{Seq: t.seq, Flow: name}, Def: t.config.Hash, Handled: t.Handled, Crashes: t.crashes, task: t, flow: flow, entry: t.entry}
 	if flow.Debounce != nil {
 		return e.debouncer.collect(d.tx, l, j)
 	}
 	return j
 }
+
+func (d dispatch) redact(text string) string { return hide(d.engine.setup.Config, d.task.config, text) }
 
 // saveProgress stores how far a task is, so that a crash offers its event to no flow twice.
 func (d dispatch) saveProgress() {

@@ -24,6 +24,9 @@ var (
 // flowCondition names the entry of a flow's if that broke.
 const flowCondition = "if"
 
+// falseReason stands before the part of a flow's if that did not hold.
+const falseReason = "false: "
+
 // run is one flow acting on one event.
 type run struct {
 	engine *Engine
@@ -205,7 +208,7 @@ func (r *run) match() (matched bool, err error) {
 		return false, err
 	}
 	if !matched {
-		r.skip("false: ", condition.Explain(&r.view.scope))
+		r.skip(falseReason, condition.Explain(&r.view.scope))
 	}
 	return matched, nil
 }
