@@ -70,9 +70,9 @@ func Read(ctx context.Context, name string, data []byte) (*Document, error) {
 		err = d.readTables(data)
 	case ending == ".md", ending == ".markdown":
 		err = d.readMarkdown(data)
-	case IsPDF(data):
+	case ending != ".txt" && IsPDF(data):
 		err = d.readPDF(ctx, data)
-	case ending == ".txt", ending == ".text", ending == "":
+	case ending == ".txt", ending == "":
 		err = d.readText(data)
 	case slices.Contains([]string{".pdf", ".docx", ".xlsx"}, ending):
 		err = fmt.Errorf("it is damaged, or not the %s file that its name says", ending)

@@ -74,13 +74,31 @@ func (d *Document) readPages(reader pdfium.Pdfium, data []byte) error {
 		return err
 	}
 	for index := range pages.PageCount {
-		page, err := reader.GetPageText(&requests.GetPageText{Page: requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: index}}})
+		text, err := pageText(reader, requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: index}})
 		if err == nil {
-			err = d.add(Section{Text: pdfMarks.Replace(page.Text), Page: index + 1})
+			err = d.add(Section{Text: pdfMarks.Replace(text), Page: index + 1})
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// pageText takes the text in one call. The library's GetPageText makes one for each character.
+func pageText(reader pdfium.Pdfium, page requests.Page) (string, error) {
+	loaded, err := reader.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
+	if err != nil {
+		return "", err
+	}
+	defer reader.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: loaded.TextPage}) //nolint:errcheck // closing the reader frees it too
+	characters, err := reader.FPDFText_CountChars(&requests.FPDFText_CountChars{TextPage: loaded.TextPage})
+	if err != nil || characters.Count <= 0 {
+		return "", err
+	}
+	read, err := reader.FPDFText_GetText(&requests.FPDFText_GetText{TextPage: loaded.TextPage, Count: characters.Count})
+	if err != nil {
+		return "", err
+	}
+	return read.Text, nil
 }

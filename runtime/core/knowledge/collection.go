@@ -3,6 +3,7 @@ package knowledge
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"sync"
@@ -40,10 +41,11 @@ type File struct {
 	Problem  string    `json:"problem,omitempty" doc:"Why it could not be read."`
 
 	passages []sdk.Passage
+	mode     fs.FileMode
 }
 
 func (f File) sameAs(other File) bool {
-	return f.Name == other.Name && f.Size == other.Size && f.Changed.Equal(other.Changed)
+	return f.Name == other.Name && f.Size == other.Size && f.Changed.Equal(other.Changed) && f.mode == other.mode
 }
 
 // source is where files are: a folder, or an instance's store.
@@ -82,6 +84,32 @@ type collection struct {
 	reading singleflight.Group
 	latest  expiring[index]
 	checked atomic.Pointer[time.Time]
+
+	mu   sync.Mutex
+	kept []File // those that stay in memory when it is idle: PDFs, which are slow to read, and those with a problem
+}
+
+// files reads what has changed since the index was made, or else since the last call.
+func (c *collection) files(indexed []File, log *slog.Logger) ([]File, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	files, err := c.source.list()
+	if err != nil {
+		return nil, err
+	}
+	readAll(c.source, files, slices.Concat(indexed, c.kept))
+	_, isFolder := c.source.(folder)
+	var kept []File
+	for _, file := range files {
+		if file.Problem != "" && !slices.ContainsFunc(c.kept, file.sameAs) {
+			log.Warn("a file under knowledge could not be read", "file", file.Name, "why", file.Problem)
+		}
+		if file.Problem != "" || isFolder && file.Passages > 0 && file.passages[0].Page > 0 {
+			kept = append(kept, file)
+		}
+	}
+	c.kept = kept
+	return files, nil
 }
 
 func (c *collection) index(ctx context.Context, log *slog.Logger) (*index, error) {
@@ -105,23 +133,16 @@ func (c *collection) index(ctx context.Context, log *slog.Logger) (*index, error
 }
 
 func (c *collection) refresh(log *slog.Logger) (*index, error) {
-	began := time.Now()
-	files, err := c.source.list()
+	began, x := time.Now(), c.latest.get()
+	var indexed []File
+	if x != nil {
+		indexed = x.files
+	}
+	files, err := c.files(indexed, log)
 	if err != nil {
 		return nil, err
 	}
-	x := c.latest.get()
-	if x == nil || !slices.EqualFunc(files, x.files, File.sameAs) {
-		var known []File
-		if x != nil {
-			known = x.files
-		}
-		readAll(c.source, files, known)
-		for _, file := range files {
-			if file.Problem != "" && !slices.ContainsFunc(known, file.sameAs) {
-				log.Warn("a file under knowledge could not be read", "file", file.Name, "why", file.Problem)
-			}
-		}
+	if x == nil || !slices.EqualFunc(files, indexed, File.sameAs) {
 		x, err = newIndex(files)
 		if err != nil {
 			return nil, err

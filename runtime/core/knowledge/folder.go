@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -66,7 +67,7 @@ func (f folder) list() (files []File, _ error) {
 		case !info.Mode().IsRegular():
 			file.Problem = "it is not a plain file; a link to a folder is not followed"
 		default:
-			file.Size, file.Changed = info.Size(), info.ModTime().UTC()
+			file.Size, file.Changed, file.mode = info.Size(), info.ModTime().UTC(), info.Mode()
 		}
 		files = append(files, file)
 		return nil
@@ -113,11 +114,10 @@ func Check(config *flows.Config) (problems []string) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		f := all[key]
-		files, err := f.list()
+		files, err := f.collection().files(nil, slog.New(slog.DiscardHandler))
 		if err != nil {
 			problems = append(problems, f.Path+": "+err.Error())
 		}
-		readAll(f, files, nil)
 		for _, file := range files {
 			if file.Problem != "" {
 				problems = append(problems, filepath.Join(f.Path, file.Name)+" could not be read: "+file.Problem)

@@ -26,7 +26,7 @@ var languages = []language{
 	{"p", stemPortuguese, strings.Fields(`a ao aos as ate com como da das de do dos e ela elas ele eles em era essa esse esta este eu foi foram ha isso
 		ja mais mas me meu minha na nao nas no nos o oi ola onde os ou para pela pelo por pra qual quais quando que quem sao se ser seu sua tem um uma
 		vc vcs voce voces`)},
-	{"s", spanish.Stem, strings.Fields(`a al como con cual cuales cuando de del donde el ella ellos en era es esa ese esta este fue fueron ha han hay hola
+	{"s", stemSpanish, strings.Fields(`a al como con cual cuales cuando de del donde el ella ellos en era es esa ese esta este fue fueron ha han hay hola
 		la las le lo los mas me mi no o para pero por que quien se ser si son su sus tiene tienen tu un una usted ustedes y ya yo`)},
 	{"e", english.Stem, strings.Fields(`a an and are as at be by can did do does for from had has have he hello hi how i in is it its me my not of on or
 		s she that the their there they this to was we were what when where which who why will with you your`)},
@@ -38,6 +38,14 @@ func stemPortuguese(env *snowballstem.Env) bool {
 		env.SetCurrent(word[:len(word)-3] + "ao")
 	}
 	return portuguese.Stem(env)
+}
+
+// stemSpanish gives "devolucion" the accent by which the stemmer knows its ending.
+func stemSpanish(env *snowballstem.Env) bool {
+	if start, found := strings.CutSuffix(env.Current(), "cion"); found {
+		env.SetCurrent(start + "ción")
+	}
+	return spanish.Stem(env)
 }
 
 func wordsOf(text string) []string {

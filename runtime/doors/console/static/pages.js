@@ -6,6 +6,7 @@ import {Deliveries, DeliveryPage} from "./pages/deliveries.js"
 import {EventPage, Events} from "./pages/events.js"
 import {Flows} from "./pages/flows.js"
 import {InboxPage} from "./pages/inbox.js"
+import {Knowledge} from "./pages/knowledge.js"
 import {Numbers} from "./pages/numbers.js"
 import {Overview} from "./pages/overview.js"
 import {Phone} from "./pages/phone.js"
@@ -29,6 +30,7 @@ export const pages = [
   {path: "numbers", title: () => t("Numbers"), icon: "numbers", shown: needs("read"), view: Numbers},
   {path: "events", title: () => t("Events"), icon: "events", shown: needs("read"), view: Events, one: EventPage},
   {path: "flows", title: () => t("Flows"), icon: "flows", shown: needs("admin"), view: Flows},
+  {path: "knowledge", title: () => t("Knowledge"), icon: "knowledge", shown: needs("read"), view: Knowledge},
   {path: "runs", title: () => t("Runs"), icon: "runs", shown: needs("read"), view: Runs, one: RunPage},
   {path: "deliveries", title: () => t("Deliveries"), icon: "deliveries", shown: needs("read"), view: Deliveries, one: DeliveryPage},
   {path: "queue", title: () => t("Send queue"), icon: "queue", shown: needs("read"), view: Queue},
