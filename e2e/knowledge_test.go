@@ -133,20 +133,26 @@ func TestFlowTestsSearchTheFoldersWithNoMock(t *testing.T) {
 	}
 }
 
-func TestUploadedKnowledgeMovesInAClusterAndComesBackFromABackup(t *testing.T) {
+func TestUploadedKnowledgeMovesInACluster(t *testing.T) {
 	t.Parallel()
 	c := harness.NewCluster(t, 2, "knowledge: {faq: }\ninstances: {shop: }\n")
 	c.Start()
+	c.Nodes[0].Pair("shop", harness.Shop)
 	owner, other := c.Owner(c.Nodes[0], "shop")
 	other.Call("PUT /v1/knowledge/faq/files/hours.txt?instance=shop", "We open at six."+strings.Repeat("\n", 2<<20)).Want(http.StatusOK)
 	owner.Stop()
 	equal(t, "after the move", passagesOf(other, "shop", "open"), "We open at six.")
+}
 
-	restored := harness.NewService(t, harness.NewSim(t), "knowledge: {faq: }\ninstances: {shop: }\n")
-	restored.WriteFile("backup", string(other.Call("GET /v1/backup", nil).Want(http.StatusOK).Document))
-	if output, code := harness.Run(t, restored.Dir, "restore", "backup"); code != 0 {
-		t.Fatal(output)
-	}
+func TestUploadedKnowledgeComesBackFromABackup(t *testing.T) {
+	t.Parallel()
+	const yaml = "knowledge: {faq: }\ninstances: {shop: }\n"
+	s := harness.NewService(t, harness.NewSim(t), yaml)
+	s.Start()
+	s.Call("PUT /v1/knowledge/faq/files/hours.txt", "We open at six.").Want(http.StatusOK)
+	restored := harness.NewService(t, s.Sim, yaml)
+	restored.WriteFile("backup", string(s.Call("GET /v1/backup", nil).Want(http.StatusOK).Document))
+	succeeds(t, restored, "restore", "backup")
 	restored.Start()
 	equal(t, "after the restore", passagesOf(restored, "shop", "open"), "We open at six.")
 }
