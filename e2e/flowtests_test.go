@@ -61,7 +61,7 @@ func TestFlowsInTheDocsAreGood(t *testing.T) {
 	if output, code := harness.Run(t, project(t, "flows.yaml", blocks[0], "desk.test.yaml", blocks[1]), "test"); code != 0 {
 		t.Error(output)
 	}
-	for _, page := range []string{"README.md", "docs/conversations.md", "docs/agents.md", "docs/clients.md", "docs/sources.md", "docs/queues.md", "docs/migrating.md", "docs/groups.md"} {
+	for _, page := range []string{"README.md", "docs/conversations.md", "docs/agents.md", "docs/knowledge.md", "docs/clients.md", "docs/sources.md", "docs/queues.md", "docs/migrating.md", "docs/groups.md"} {
 		for _, block := range codeBlocks(t, page, "yaml") {
 			if output, code := harness.Run(t, project(t, "flows.yaml", block), "check"); code != 0 {
 				t.Errorf("%s: %s", page, output)

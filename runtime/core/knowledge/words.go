@@ -23,7 +23,7 @@ type language struct {
 }
 
 var languages = []language{
-	{"p", stemPortuguese, strings.Fields(`a ao aos as ate com como da das de do dos e ela elas ele eles em era essa esse esta este eu foi foram ha isso
+	{"p", stemPortuguese, strings.Fields(`a ao aos as ate com como da das de do dos e ela elas ele em era essa esse esta este eu foi foram ha isso
 		ja mais mas me meu minha na nao nas no nos o oi ola onde os ou para pela pelo por pra qual quais quando que quem sao se ser seu sua tem um uma
 		vc vcs voce voces`)},
 	{"s", stemSpanish, strings.Fields(`a al como con cual cuales cuando de del donde el ella ellos en era es esa ese esta este fue fueron ha han hay hola
