@@ -63,7 +63,7 @@ func TestFlowsInTheDocsAreGood(t *testing.T) {
 	}
 	for _, page := range []string{"README.md", "docs/conversations.md", "docs/agents.md", "docs/knowledge.md", "docs/clients.md", "docs/sources.md", "docs/queues.md", "docs/migrating.md", "docs/groups.md"} {
 		for _, block := range codeBlocks(t, page, "yaml") {
-			if output, code := harness.Run(t, project(t, "flows.yaml", block), "check"); code != 0 {
+			if output, code := harness.Run(t, withFolders(t, project(t, "flows.yaml", block), "docs", "clients/bakery"), "check"); code != 0 {
 				t.Errorf("%s: %s", page, output)
 			}
 		}

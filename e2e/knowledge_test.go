@@ -156,3 +156,10 @@ func TestUploadedKnowledgeComesBackFromABackup(t *testing.T) {
 	restored.Start()
 	equal(t, "after the restore", passagesOf(restored, "shop", "open"), "We open at six.")
 }
+
+func withFolders(t *testing.T, dir string, folders ...string) string {
+	for _, folder := range folders {
+		harness.Must(t, os.MkdirAll(filepath.Join(dir, folder), 0o700))
+	}
+	return dir
+}

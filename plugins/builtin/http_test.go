@@ -177,7 +177,7 @@ func TestHeadersDoNotFollowARedirectToAnotherHost(t *testing.T) {
 
 func TestEveryExampleIsAGoodStep(t *testing.T) {
 	for _, step := range append(Steps(nil), operations.Steps()...) {
-		config := compile(t, "webhooks: {crm: {url: \"http://127.0.0.1:9\"}}\nmcp: {calendar: {command: calendar, allow: free_slots}}\nflows:\n- name: f\n  on: \"*\"\n  steps:\n  - "+strings.ReplaceAll(step.Example, "\n", "\n    "))
+		config := compile(t, "webhooks: {crm: {url: \"http://127.0.0.1:9\"}}\nknowledge: {faq: docs}\nmcp: {calendar: {command: calendar, allow: free_slots}}\nflows:\n- name: f\n  on: \"*\"\n  steps:\n  - "+strings.ReplaceAll(step.Example, "\n", "\n    "))
 		if got := config.Flows[0].Steps.Steps[0].Def.Name; got != step.Name {
 			t.Errorf("the example of %s is a %s", step.Name, got)
 		}
