@@ -2,6 +2,7 @@ package expression
 
 import (
 	"regexp"
+	"unique"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
@@ -14,8 +15,9 @@ var eventField = regexp.MustCompile(`^(data|message|chat|sender|instance)(\.\w+)
 
 // requirement is a part of a condition that compares a field of the event with a text.
 type requirement struct {
-	field        *program
-	text, source string
+	path, text unique.Handle[string] // compared by address, for hundreds of flows an event
+	field      *program
+	source     string
 }
 
 // requirementsOf returns the requirements that a condition begins with. A later one could hide the error of a part before it.
@@ -34,7 +36,7 @@ func requirementsOf(parts []*program, context Context) (requirements []requireme
 		if !isText || field == nil {
 			break
 		}
-		requirements = append(requirements, requirement{field, text.Value, part.source})
+		requirements = append(requirements, requirement{unique.Make(field.source), unique.Make(text.Value), field, part.source})
 	}
 	return requirements
 }
@@ -46,7 +48,7 @@ type Prefilter struct {
 }
 
 type fieldValue struct {
-	path, text string
+	path, text unique.Handle[string]
 	isText     bool
 }
 
@@ -57,7 +59,7 @@ func (p *Prefilter) Rejects(c *Condition) (part string, rejected bool) {
 	}
 	for i := range c.requirements {
 		required := &c.requirements[i]
-		value := p.read(required.field)
+		value := p.read(required)
 		if !value.isText {
 			break
 		}
@@ -68,14 +70,14 @@ func (p *Prefilter) Rejects(c *Condition) (part string, rejected bool) {
 	return "", false
 }
 
-func (p *Prefilter) read(field *program) fieldValue {
+func (p *Prefilter) read(required *requirement) fieldValue {
 	for _, known := range p.fields {
-		if known.path == field.source {
+		if known.path == required.path {
 			return known
 		}
 	}
-	value, _ := field.run(&Scope{Event: p.Event}) // Test reports the error
+	value, _ := required.field.run(&Scope{Event: p.Event}) // Test reports the error
 	text, isText := value.(string)
-	p.fields = append(p.fields, fieldValue{field.source, text, isText})
+	p.fields = append(p.fields, fieldValue{required.path, unique.Make(text), isText})
 	return p.fields[len(p.fields)-1]
 }
