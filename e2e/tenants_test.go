@@ -19,6 +19,8 @@ import (
 // for something of one tenant's.
 type apiRoute struct{ needs, request, body string }
 
+const oneRowCampaign = `{"name": "of-{instance}", "file": "cGhvbmUKKzU1MTE5ODg4ODc3NzcK", "text": "hi", "send_at": "2999-01-01"}`
+
 var apiRoutes = map[string]apiRoute{
 	"GET /healthz":                                  {"none", "/healthz", ""},
 	"GET /readyz":                                   {"none", "/readyz", ""},
@@ -30,6 +32,16 @@ var apiRoutes = map[string]apiRoute{
 	"POST /v1/compact":                              {"admin", "/v1/compact", ""},
 	"POST /v1/simulator/{action}":                   {"admin", "/v1/simulator/faults", `{"kind": "clear"}`},
 	"GET /v1/flows":                                 {"admin", "/v1/flows", ""},
+	"POST /v1/campaigns":                            {"send", "/v1/campaigns?instance={instance}", oneRowCampaign},
+	"POST /v1/campaigns/preview":                    {"send", "/v1/campaigns/preview?instance={instance}", oneRowCampaign},
+	"GET /v1/campaigns":                             {"read", "/v1/campaigns?instance={instance}", ""},
+	"GET /v1/campaigns/{name}":                      {"read", "/v1/campaigns/of-{instance}", ""},
+	"GET /v1/campaigns/{name}/report.csv":           {"read", "/v1/campaigns/of-{instance}/report.csv", ""},
+	"GET /v1/campaigns/{name}/report.xlsx":          {"read", "/v1/campaigns/of-{instance}/report.xlsx", ""},
+	"POST /v1/campaigns/{name}/pause":               {"send", "/v1/campaigns/of-{instance}/pause", ""},
+	"POST /v1/campaigns/{name}/resume":              {"send", "/v1/campaigns/of-{instance}/resume", ""},
+	"POST /v1/campaigns/{name}/cancel":              {"send", "/v1/campaigns/of-{instance}/cancel", ""},
+	"DELETE /v1/runs/{id}":                          {"events", "/v1/runs/{run}", ""},
 	"GET /v1/runs/{id}/flow":                        {"read", "/v1/runs/{run}/flow", ""},
 	"GET /v1/chats":                                 {"read", "/v1/chats?instance={instance}", ""},
 	"GET /v1/instances":                             {"read", "/v1/instances", ""},
@@ -179,6 +191,7 @@ func newTenant(t *testing.T, s *harness.Service, name, phone string) tenant {
 		"run":      s.CallAs(n.token, "GET /v1/runs", nil).Text("items.0.id"),
 		"delivery": s.CallAs(n.token, "GET /v1/deliveries", nil).Text("items.0.id"),
 	}
+	s.CallAs(n.token, "POST /v1/campaigns", n.fill(oneRowCampaign)).Want(http.StatusAccepted)
 	return n
 }
 
@@ -246,8 +259,8 @@ func checkRoutes(t *testing.T, s *harness.Service, ours, theirs tenant) {
 		}
 	}
 
-	for _, list := range []string{"instances", "messages", "events", "runs", "webhooks", "deliveries", "groups", "contacts", "chats", "inbox/waiting", "status", "activity"} {
-		if list != "status" && list != "activity" {
+	for _, list := range []string{"instances", "messages", "events", "runs", "webhooks", "deliveries", "campaigns", "groups", "contacts", "chats", "inbox/waiting", "status", "activity"} {
+		if list != "status" && list != "campaigns" && list != "activity" {
 			list += "?limit=1000"
 		}
 		shown := s.CallAs(ours.token, "GET /v1/"+list, nil).Want(http.StatusOK)

@@ -19,6 +19,8 @@ type Content struct {
 	Preview  bool        `json:"preview,omitempty" doc:"Visit the first link of a text, and show its title and picture. The visit can use up a one-time link."`
 	Expires  Duration    `json:"expires,omitzero" doc:"Fail the message if it has not left within this time, such as 10m."`
 	Batch    string      `json:"batch,omitempty" doc:"A label for sends that yield to all others and can be cancelled together."`
+	SendAt   string      `json:"send_at,omitempty" doc:"Send no earlier than this, such as 2027-01-31 09:00: in the instance's time zone, unless it has an offset."`
+	Hours    string      `json:"hours,omitempty" doc:"Send only within these hours of the instance's time zone, such as mon-fri 09:00-18:00."`
 	// Menu is set when Text is a question with numbered options, which some providers can show as buttons or a list.
 	Menu *Menu `json:"-"`
 }

@@ -94,6 +94,15 @@ type TokenLimitData struct {
 	Until time.Time `json:"until" doc:"When its next day begins."`
 }
 
+// CampaignData belongs to campaign.row.
+type CampaignData struct {
+	Campaign string         `json:"campaign" doc:"The campaign's name."`
+	Flow     string         `json:"flow" doc:"The flow that it starts."`
+	Hours    string         `json:"hours,omitempty" doc:"Its hours."`
+	Line     int            `json:"line" doc:"The row's line in the file."`
+	Row      map[string]any `json:"row" doc:"Its cells as texts, by the keys of their columns. An empty one is absent."`
+}
+
 // StreakData belongs to instance.bad_session_streak.
 type StreakData struct {
 	Streak int `json:"streak" doc:"Failed logins in a row."`

@@ -45,6 +45,7 @@ const (
 	ChatUpdated    = "chat.updated"
 	ChatLoop       = "chat.loop"
 	FlowFailed     = "flow.failed"
+	CampaignRow    = "campaign.row"
 	Schedule       = "schedule"
 
 	CustomPrefix = "custom."
@@ -93,6 +94,7 @@ func EventTypes() []EventType {
 		{ChatUpdated, "A chat's status, assignee or tags changed, or it got a private note.", FieldsOf[ChatUpdateData]()},
 		{ChatLoop, "The loop guard stopped flows from answering a chat.", FieldsOf[LoopData]()},
 		{FlowFailed, "A run failed.", FieldsOf[FailureData]()},
+		{CampaignRow, "A campaign starts a flow for a row of its file, in that person's chat.", FieldsOf[CampaignData]()},
 		{Schedule, "A flow's schedule fired.", FieldsOf[ScheduleData]()},
 	}
 }

@@ -29,8 +29,8 @@ func forgetCommand() *cobra.Command {
 				fmt.Fprintf(c.out, "Found no message, event or contact of %s. Check that the phone has its country code.\n", args[0])
 				return
 			}
-			fmt.Fprintf(c.out, "Erased messages: %d, events: %d, runs: %d, webhooks: %d, files: %d, queued sends: %d, quotes: %d, contacts: %d.\n",
-				erased.Messages, erased.Events, erased.Runs, erased.Deliveries, erased.Media, erased.Queued, erased.Quotes, erased.Contacts)
+			fmt.Fprintf(c.out, "Erased messages: %d, events: %d, runs: %d, webhooks: %d, files: %d, queued sends: %d, quotes: %d, contacts: %d, campaign rows: %d.\n",
+				erased.Messages, erased.Events, erased.Runs, erased.Deliveries, erased.Media, erased.Queued, erased.Quotes, erased.Contacts, erased.CampaignRows)
 			fmt.Fprintln(c.out, "Run `zapflow compact` to clear the space that they took in the data directory.")
 		})
 	})

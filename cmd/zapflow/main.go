@@ -59,7 +59,7 @@ func rootCommand() *cobra.Command {
 	}
 	group("Write flows", initCommand(), devCommand(), checkCommand(), testCommand(), rehearseCommand(), newCommand(), schemaCommand(), typesCommand(), listenCommand(), simCommand())
 	group("Run the service", runCommand(), restoreCommand(), compactCommand(), migrateCommand())
-	group("Talk to a running service", statusCommand(), pairCommand(), sendCommand(), tailCommand(), runsCommand(), deliveriesCommand(), backupCommand(), forgetCommand(), mcpCommand())
+	group("Talk to a running service", statusCommand(), pairCommand(), sendCommand(), campaignCommand(), tailCommand(), runsCommand(), deliveriesCommand(), backupCommand(), forgetCommand(), mcpCommand())
 	root.AddCommand(versionCommand())
 	explainArguments(root)
 	return root

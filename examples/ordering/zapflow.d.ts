@@ -502,6 +502,10 @@ interface Content {
   expires?: string
   /** A label for sends that yield to all others and can be cancelled together. */
   batch?: string
+  /** Send no earlier than this, such as 2027-01-31 09:00: in the instance's time zone, unless it has an offset. */
+  send_at?: string
+  /** Send only within these hours of the instance's time zone, such as mon-fri 09:00-18:00. */
+  hours?: string
 }
 
 interface Zap {
@@ -668,6 +672,10 @@ interface Zap {
     expires?: string
     /** A label for sends that yield to all others and can be cancelled together. */
     batch?: string
+    /** Send no earlier than this, such as 2027-01-31 09:00: in the instance's time zone, unless it has an offset. */
+    send_at?: string
+    /** Send only within these hours of the instance's time zone, such as mon-fri 09:00-18:00. */
+    hours?: string
     /** Send each paragraph as a bubble of its own, with typing and a pause of 1 to 5 seconds between them. */
     split?: boolean
   }): Promise<{
@@ -750,9 +758,11 @@ interface Zap {
     invalid: boolean
   }>
   /** Parks the run on a stored timer. The chat goes on meanwhile. */
-  wait(args: string | {
+  wait(args?: string | {
     /** For how long, such as 30m or 2d. */
-    duration: string
+    duration?: string
+    /** In place of duration, a time such as 2027-01-31 09:00, in the instance's time zone unless it has an offset. One that has passed is no wait. */
+    until?: string
   }): Promise<void>
   /** Writes keys of this chat's state, and leaves the others. null deletes a key. */
   set(args: Record<string, unknown>): Promise<void>
@@ -1065,6 +1075,10 @@ interface Zap {
     expires?: string
     /** A label for sends that yield to all others and can be cancelled together. */
     batch?: string
+    /** Send no earlier than this, such as 2027-01-31 09:00: in the instance's time zone, unless it has an offset. */
+    send_at?: string
+    /** Send only within these hours of the instance's time zone, such as mon-fri 09:00-18:00. */
+    hours?: string
   }): Promise<{
     /** The id of the queued message. */
     id?: string

@@ -93,7 +93,7 @@ func (b *binder) within(node *ast.Node, n *ast.CallNode) {
 		*node = b.call(n, anyType, nil)
 		return
 	}
-	hoursOf := parsedOnce(b, n.Arguments[0], parseHours)
+	hoursOf := parsedOnce(b, n.Arguments[0], ParseHours)
 	var zoneOf func(any) (*time.Location, error)
 	if len(n.Arguments) == 2 {
 		zoneOf = parsedOnce(b, n.Arguments[1], LoadZone)

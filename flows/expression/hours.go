@@ -12,8 +12,8 @@ import (
 
 const minutesInDay = 24 * 60
 
-// hours are opening hours, such as "mon-fri 09:00-12:00, 13:00-18:00; sat 09:00-12:00".
-type hours []span
+// Hours are opening hours, such as "mon-fri 09:00-12:00, 13:00-18:00; sat 09:00-12:00".
+type Hours []span
 
 // span belongs to the day that it starts on. It ends on the next one when to is not after from.
 type span struct {
@@ -28,11 +28,12 @@ var (
 	everyDay  = [7]bool{true, true, true, true, true, true, true}
 )
 
-func parseHours(text string) (hours, error) {
+// ParseHours reads opening hours.
+func ParseHours(text string) (Hours, error) {
 	bad := func(word string) error {
 		return fmt.Errorf(`cannot read %.40q as days or hours; write them as in "mon-fri 09:00-18:00; sat,sun 22:00-02:00"`, word)
 	}
-	var all hours
+	var all Hours
 	for group := range strings.SplitSeq(dash.ReplaceAllString(strings.ToLower(text), "-"), ";") {
 		var days [7]bool
 		timed := false
@@ -90,7 +91,20 @@ func addDays(days *[7]bool, word string) bool {
 	return true
 }
 
-func (h hours) hold(t time.Time) bool {
+// Next is the first moment from t on that is within the hours, in t's zone. No hours are always open.
+func (h Hours) Next(t time.Time) time.Time {
+	if len(h) == 0 || h.hold(t) {
+		return t
+	}
+	// By the minute, so that an hour which daylight saving skips or repeats needs no rule of its own.
+	t = t.Truncate(time.Minute)
+	for !h.hold(t) {
+		t = t.Add(time.Minute)
+	}
+	return t
+}
+
+func (h Hours) hold(t time.Time) bool {
 	hour, minute, _ := t.Clock()
 	now, today := hour*60+minute, t.Weekday()
 	return slices.ContainsFunc(h, func(s span) bool {

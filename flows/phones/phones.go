@@ -55,7 +55,7 @@ func (r Reader) Digits(typed string) (string, error) {
 	if marked || international == strings.TrimSpace(typed) && r.Exists != nil && r.Exists(international) {
 		return international, err
 	}
-	country, bracketed := r.country(), areaInBrackets.MatchString(typed)
+	country, bracketed := r.Country(), areaInBrackets.MatchString(typed)
 	if country == "" {
 		if bracketed && !hasCountryCode(typed, international) {
 			return "", fmt.Errorf("%.40q has no country code, and the instance has no country yet: start it with + and the code, or set country", typed)
@@ -120,7 +120,8 @@ func (r Reader) Same(a, b string) (bool, error) {
 	return errA == nil && errB == nil && slices.Contains(phone.Forms(first), second), nil
 }
 
-func (r Reader) country() string {
+// Country is the instance's, or else that of its own number. It is empty when it has neither.
+func (r Reader) Country() string {
 	if r.Home == nil {
 		return ""
 	}

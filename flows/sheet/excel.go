@@ -27,6 +27,19 @@ func OpenZip(data []byte) (*zip.Reader, error) {
 	return archive, nil
 }
 
+// UnpackedSize is what a file says that it unzips to. It is 0 for one that is no zip.
+func UnpackedSize(data []byte) (size float64) {
+	if !IsZip(data) {
+		return 0
+	}
+	if archive, _ := zip.NewReader(bytes.NewReader(data), int64(len(data))); archive != nil {
+		for _, part := range archive.File {
+			size += float64(part.UncompressedSize64) // whole numbers could overflow
+		}
+	}
+	return size
+}
+
 // guarded turns the library's panic on a damaged file into an error.
 func guarded(call func() error) (err error) {
 	defer func() {
@@ -40,15 +53,14 @@ func guarded(call func() error) (err error) {
 	return call()
 }
 
-func readExcel(data []byte, emit func(Row) bool) error {
+func (c Country) readExcel(data []byte, emit func(Row) bool) error {
 	if _, err := OpenZip(data); err != nil {
 		return err
 	}
 	var book *excelize.File
 	var tabs []string
 	err := guarded(func() (err error) {
-		// A short date follows the reader's locale, which the file does not have.
-		book, err = excelize.OpenReader(bytes.NewReader(data), excelize.Options{ShortDatePattern: "yyyy-mm-dd"})
+		book, err = excelize.OpenReader(bytes.NewReader(data), excelize.Options{ShortDatePattern: c.shortDate()})
 		if err != nil {
 			return err
 		}
@@ -67,12 +79,12 @@ func readExcel(data []byte, emit func(Row) bool) error {
 	}
 	more := true
 	for i := 0; i < len(tabs) && more && err == nil; i++ {
-		more, err = readTab(book, tabs[i], emit)
+		more, err = c.readTab(book, tabs[i], emit)
 	}
 	return err
 }
 
-func readTab(book *excelize.File, name string, emit func(Row) bool) (more bool, _ error) {
+func (c Country) readTab(book *excelize.File, name string, emit func(Row) bool) (more bool, _ error) {
 	var shown, raw *excelize.Rows
 	err := guarded(func() error {
 		var first, second error
@@ -100,6 +112,9 @@ func readTab(book *excelize.File, name string, emit func(Row) bool) (more bool, 
 		})
 		if err != nil || !found {
 			return true, err
+		}
+		for i := range min(len(row.Cells), len(row.Raw)) {
+			row.Cells[i] = c.amount(row.Cells[i], row.Raw[i])
 		}
 		more = emit(row)
 		if !more {

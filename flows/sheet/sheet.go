@@ -1,4 +1,4 @@
-// Package sheet reads CSV, TSV and Excel files as people save them.
+// Package sheet reads CSV, TSV and Excel files as people save them, and writes them so that Excel opens them rightly.
 package sheet
 
 import (
@@ -29,7 +29,10 @@ func IsOldOffice(data []byte) bool { return bytes.HasPrefix(data, []byte("\xd0\x
 func IsZip(data []byte) bool { return bytes.HasPrefix(data, []byte("PK\x03\x04")) }
 
 // Rows gives the rows of a file, whose kind it tells from the content. Hidden tabs are left out. An error ends them.
-func Rows(data []byte) iter.Seq2[Row, error] {
+func Rows(data []byte) iter.Seq2[Row, error] { return Country{}.Rows(data) }
+
+// Rows gives the rows of a file as someone in the country sees them.
+func (c Country) Rows(data []byte) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		stopped := false
 		emit := func(row Row) bool {
@@ -43,7 +46,7 @@ func Rows(data []byte) iter.Seq2[Row, error] {
 		case IsOldOffice(data):
 			err = ErrOldOffice
 		case IsZip(data):
-			err = readExcel(data, emit)
+			err = c.readExcel(data, emit)
 		default:
 			err = readCSV(data, emit)
 		}

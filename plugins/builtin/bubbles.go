@@ -26,13 +26,17 @@ func sendBubbles(host sdk.Host, content sdk.Content) (result any, err error) {
 		return flows.Send(host, sdk.Outgoing{Content: content})
 	}
 	for i, text := range texts {
-		bubble := sdk.Outgoing{Content: sdk.Content{QuotedID: content.QuotedID, Expires: content.Expires, Batch: content.Batch, Preview: content.Preview}}
+		bubble := sdk.Outgoing{Content: sdk.Content{
+			QuotedID: content.QuotedID, Expires: content.Expires, Batch: content.Batch, Preview: content.Preview, SendAt: content.SendAt, Hours: content.Hours,
+		}}
 		if i == len(texts)-1 {
 			bubble.Content = content
 		}
 		bubble.Content.Text = text
 		if i > 0 {
 			bubble.Content.QuotedID, bubble.Pause = "", min(shortestPause+time.Duration(utf8.RuneCountInString(text))*timePerCharacter, longestPause)
+		}
+		if i > 0 && content.SendAt+content.Hours == "" { // typing would show now
 			if _, err := host.Send(sdk.Outgoing{Action: sdk.ActionTyping}); err != nil {
 				return nil, err
 			}

@@ -8,13 +8,6 @@ import (
 	"github.com/zapflow/zapflow/sdk"
 )
 
-func waitStep() *sdk.Step {
-	return flows.DefineStep[durationArgs, none](sdk.Spec{
-		Name: "wait", Shorthand: "duration", Local: true, Example: "wait: 2h",
-		Doc: "Parks the run on a stored timer. The chat goes on meanwhile.",
-	}, func(host sdk.Host, args durationArgs) (any, error) { return nil, host.Sleep(args.Duration.Duration) })
-}
-
 type stopArgs struct {
 	Handled bool `json:"handled,omitempty" doc:"Later flows see event.handled, and do not answer this message."`
 }

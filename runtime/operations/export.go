@@ -124,7 +124,7 @@ func (e export) write(ctx context.Context) error {
 	var err error
 	about.MissingFiles, err = e.writeFiles(ctx)
 	return errors.Join(err, e.writeJSON("person.json", about), e.writeJSON("messages.json", messages), e.writeJSON("events.json", events),
-		e.writeJSON("runs.json", runs), e.writeJSON("deliveries.json", deliveries), parts.DB.Err())
+		e.writeJSON("runs.json", runs), e.writeJSON("deliveries.json", deliveries), e.writeJSON("campaigns.json", parts.Campaigns.Of(e.person)), parts.DB.Err())
 }
 
 func (e export) create(name string) (io.Writer, error) {

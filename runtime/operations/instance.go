@@ -8,6 +8,7 @@ import (
 
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/flows/phones"
+	"github.com/zapflow/zapflow/runtime/core/campaigns"
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/delivery"
@@ -39,6 +40,7 @@ type Parts struct {
 	Deliveries *delivery.Queue
 	Engine     *engine.Engine
 	Inbox      *inbox.Inbox
+	Campaigns  *campaigns.Store
 	Usage      *usage.Meter
 	Knowledge  *knowledge.Library
 	Phones     phones.Reader

@@ -20,7 +20,7 @@ func All() []*Operation {
 	return slices.Concat(
 		connectionOperations, passkeyOperations, messageOperations, chatOperations, directoryOperations,
 		conversationOperations, inboxOperations, []*Operation{searchOperation}, peopleOperations,
-		raiseOperations, eventOperations, runOperations, deliveryOperations,
+		raiseOperations, eventOperations, runOperations, deliveryOperations, campaignOperations,
 		usageOperations, knowledgeOperations, globalOperations, groupOperations, chatActions, accountActions, []*Operation{forwardOperation()},
 	)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/zapflow/zapflow/flows/expression"
+	"github.com/zapflow/zapflow/runtime/core/campaigns"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
@@ -110,6 +111,9 @@ func (f QueueFilter) count(ctx context.Context, in *Instance) (count int) {
 }
 
 func cancelBatch(_ context.Context, c Caller, in *batchRequest) (cancelled, error) {
-	count, err := changeEach(c, in.Instance, func(each *Instance) int { return each.parts.Outbox.CancelBatch(in.Batch) }, func(other cancelled) int { return other.Cancelled })
+	cancel := func(each *Instance) int { // a campaign would else fill its batch again
+		return each.parts.Campaigns.Set(in.Batch, campaigns.Cancelled) + each.parts.Outbox.CancelBatch(in.Batch)
+	}
+	count, err := changeEach(c, in.Instance, cancel, func(other cancelled) int { return other.Cancelled })
 	return cancelled{count}, err
 }

@@ -41,15 +41,23 @@ var runOperations = []*Operation{
 	Declare(Spec{
 		ID: "retry-run", Tool: true, Route: "POST /v1/runs/{id}/retry", Summary: "Continue a failed run from the step that failed.",
 		Needs: CanEvents, Status: http.StatusAccepted,
-	}, retryRun),
+	}, func(_ context.Context, c Caller, in *ByID) (trace.Run, error) {
+		return changeRun(c, in, (*engine.Engine).Retry)
+	}),
+	Declare(Spec{
+		ID: "cancel-run", Tool: true, Route: "DELETE /v1/runs/{id}", Summary: "Cancel a run that waits for a time or for an answer.",
+		Needs: CanEvents, Status: http.StatusAccepted,
+	}, func(_ context.Context, c Caller, in *ByID) (trace.Run, error) {
+		return changeRun(c, in, (*engine.Engine).Cancel)
+	}),
 }
 
-func retryRun(_ context.Context, c Caller, in *ByID) (trace.Run, error) {
+func changeRun(c Caller, in *ByID, change func(*engine.Engine, *store.Tx, string) error) (trace.Run, error) {
 	open, _, err := findRun(c, *in)
 	if err != nil {
 		return trace.Run{}, err
 	}
-	_, err = within(open, func(tx *store.Tx) (Empty, error) { return Empty{}, open.parts.Engine.Retry(tx, in.ID) })
+	_, err = within(open, func(tx *store.Tx) (Empty, error) { return Empty{}, change(open.parts.Engine, tx, in.ID) })
 	run, _ := open.parts.Engine.Run(in.ID)
 	return run, err
 }

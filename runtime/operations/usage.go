@@ -11,7 +11,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/zapflow/zapflow/runtime/base/sheet"
+	"github.com/zapflow/zapflow/flows/sheet"
 	"github.com/zapflow/zapflow/sdk"
 )
 

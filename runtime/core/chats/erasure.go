@@ -21,20 +21,22 @@ type Eraser interface {
 
 // Erased counts what an erasure has deleted.
 type Erased struct {
-	Messages   int `json:"messages" doc:"In their chat and in groups, and those that flows sent because of theirs."`
-	Events     int `json:"events"`
-	Runs       int `json:"runs" doc:"With those that were waiting."`
-	Deliveries int `json:"deliveries" doc:"Webhooks, with those that were not delivered yet."`
-	Media      int `json:"media" doc:"Files."`
-	Queued     int `json:"queued" doc:"Messages that were waiting to be sent."`
-	Quotes     int `json:"quotes" doc:"Messages of others that have lost their quote of the person."`
-	Contacts   int `json:"contacts"`
+	Messages     int `json:"messages" doc:"In their chat and in groups, and those that flows sent because of theirs."`
+	Events       int `json:"events"`
+	Runs         int `json:"runs" doc:"With those that were waiting."`
+	Deliveries   int `json:"deliveries" doc:"Webhooks, with those that were not delivered yet."`
+	Media        int `json:"media" doc:"Files."`
+	Queued       int `json:"queued" doc:"Messages that were waiting to be sent."`
+	Quotes       int `json:"quotes" doc:"Messages of others that have lost their quote of the person."`
+	Contacts     int `json:"contacts"`
+	CampaignRows int `json:"campaign_rows" doc:"Their rows in the files of campaigns."`
 }
 
 // Add counts in another instance's.
 func (e *Erased) Add(other Erased) {
 	e.Messages, e.Events, e.Runs, e.Deliveries = e.Messages+other.Messages, e.Events+other.Events, e.Runs+other.Runs, e.Deliveries+other.Deliveries
 	e.Media, e.Queued, e.Quotes, e.Contacts = e.Media+other.Media, e.Queued+other.Queued, e.Quotes+other.Quotes, e.Contacts+other.Contacts
+	e.CampaignRows += other.CampaignRows
 }
 
 // Erasure is a person, and where an instance has something of them. An export reads the same.
@@ -165,10 +167,15 @@ func (e *Erasure) noteFiles(message *sdk.Message, own bool) {
 		case own:
 			e.NoteSent(file.ID)
 		case message.FromMe:
-			e.shared[file.ID] = true
-			delete(e.SentFiles, file.ID)
+			e.NoteShared(file.ID)
 		}
 	}
+}
+
+// NoteShared spares a file that is for others too.
+func (e *Erasure) NoteShared(mediaID string) {
+	e.shared[mediaID] = true
+	delete(e.SentFiles, mediaID)
 }
 
 // NoteSent adds a file that was for the person, unless others got it too.

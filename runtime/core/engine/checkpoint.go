@@ -114,22 +114,27 @@ func (r *run) wakeJob() *job {
 	return &job{Ref: r.job.Ref, Def: r.job.Def, Stored: true, Wake: &wake{}}
 }
 
-// endWait has a parked run stop, whether it waits for a timer or for someone's answer.
-func (e *Engine) endWait(tx *store.Tx, run record.Ref, asked party, why string) {
+// endWait has a parked run stop, whether it waits for a timer or for someone's answer. It reports false for
+// one that is not parked, or has just been woken.
+func (e *Engine) endWait(tx *store.Tx, run record.Ref, asked party, why string) bool {
 	key, end := run.Key(e.Instance), &wake{Stop: why}
 	var waking task
 	if _, payload, waits := e.Timers.Pending(waitTimer, key); waits && tx.Decode(payload, &waking) {
 		e.Timers.Cancel(tx, waitTimer, key)
 		waking.Job.Wake = end
 		e.scheduler.push(tx, &waking)
-	} else {
-		e.Questions.withdraw(tx, asked, run, end)
+		return true
 	}
+	return e.Questions.withdraw(tx, asked, run, end)
 }
 
 func (e *Engine) waitEnded(tx *store.Tx, key string, payload []byte) {
 	var t task
 	if !tx.Decode(payload, &t) {
+		return
+	}
+	if e.campaignPaused(t.Job.Ref) {
+		e.Timers.Set(tx, waitTimer, key, untilResumed, payload)
 		return
 	}
 	if longer := e.Takeovers.extraWait(t.Job.Ref); longer > 0 {

@@ -90,7 +90,7 @@ func (d dispatch) plan() {
 	} else if config, err := e.definition(t.Def); err == nil {
 		t.config = config
 	}
-	listeners := t.config.FlowsFor(t.entry.Event.Type)
+	listeners := listenersOf(t.config, t.entry.Event)
 	t.offers = append(append(make([]*flows.Flow, 0, len(listeners)+2), t.config.Forward), listeners...)
 	if t.Answers == nil {
 		return

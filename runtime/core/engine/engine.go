@@ -104,6 +104,7 @@ type Engine struct {
 	State     *state.Store
 	Questions *Questions
 	Takeovers *Takeovers
+	Campaigns Campaigns // may be set before Start
 
 	setup       Setup
 	records     *record.Store

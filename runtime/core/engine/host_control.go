@@ -76,6 +76,9 @@ func (c control) wants(step *flows.Step) (bool, error) {
 	if err := c.run.checkLimits(); err != nil {
 		return false, err
 	}
+	if c.run.campaignCancelled() {
+		return false, c.run.stop(cancelledReason)
+	}
 	passed, err := step.If.Test(&c.run.view.scope)
 	if passed && err == nil && c.run.wouldConverse(step) {
 		err = c.run.stop(withTeamReason)

@@ -61,6 +61,10 @@ func (f effects) Send(outgoing sdk.Outgoing) (sdk.Sent, error) {
 	if err != nil {
 		return sdk.Sent{}, err
 	}
+	if r.campaignCancelled() { // while a plugin was at work
+		return sdk.Sent{}, r.stop(cancelledReason)
+	}
+	r.joinCampaign(&outgoing)
 	skipped, err := reply{r}.address(&outgoing)
 	if err != nil || skipped != "" {
 		r.record.Inside.Unsent = skipped

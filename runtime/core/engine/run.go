@@ -95,6 +95,9 @@ func (e *Engine) execute(tx *store.Tx, l *lane, j *job) (detached bool) {
 		e.records.Cache(r.key(), r.record)
 	case matched || err != nil:
 		r.finish(err)
+		r.leaveCampaign(err)
+	default:
+		r.leaveCampaign(nil)
 	}
 	if r.unrecorded {
 		r.endUnrecorded()

@@ -127,12 +127,12 @@ func (q *Questions) leaveTurn(r *run) {
 	l.save(r.tx)
 }
 
-// withdraw wakes a run that waits for its turn or for its answer.
-func (q *Questions) withdraw(tx *store.Tx, asked party, run record.Ref, how *wake) {
+// withdraw wakes a run that waits for its turn or for its answer, and reports whether it did.
+func (q *Questions) withdraw(tx *store.Tx, asked party, run record.Ref, how *wake) bool {
 	l := q.line(asked)
 	at := l.place(run)
 	if at < 0 {
-		return
+		return false
 	}
 	switch c := l.claims[at]; {
 	case c.Question != "":
@@ -142,7 +142,10 @@ func (q *Questions) withdraw(tx *store.Tx, asked party, run record.Ref, how *wak
 		l.save(tx)
 		c.Job.Wake = how
 		q.engine.scheduler.push(tx, &task{Chat: c.Home, Job: c.Job})
+	default:
+		return false
 	}
+	return true
 }
 
 // merge puts the LID's askers behind the phone's.

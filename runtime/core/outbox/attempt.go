@@ -156,7 +156,7 @@ func (b *Box) commit(ctx context.Context, a *attempt, j *job, chat *sdk.Chat, sh
 			j.Shown = shape.Shown
 		}
 		if content := j.leaving(shape); len(files) > 0 && len(content.Carousel) == 0 {
-			j.Media = mediaOf(files[0], attachments(&content)[0].Type)
+			j.Media = mediaOf(files[0], Attachments(&content)[0].Type)
 		}
 		return true
 	})
@@ -172,7 +172,7 @@ func (b *Box) commit(ctx context.Context, a *attempt, j *job, chat *sdk.Chat, sh
 	}
 	if len(files) > 0 {
 		parcel.Files = map[*sdk.Attachment]provider.File{}
-		for i, attachment := range attachments(&parcel.Content) {
+		for i, attachment := range Attachments(&parcel.Content) {
 			parcel.Files[attachment] = files[i]
 		}
 	}

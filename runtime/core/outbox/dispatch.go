@@ -50,10 +50,20 @@ type attempt struct {
 
 // dispatch starts every attempt that may start now.
 func (b *Box) dispatch(tx *store.Tx) {
+	deferrals := 0
 	for b.started && b.online && !b.restrictions.Paused && tx.Err() == nil {
 		l := b.nextLane(tx.Clock.Now())
 		if l == nil {
 			return
+		}
+		if deferrals == deferralsPerTx {
+			b.wakeAt(tx.Clock.Now())
+			return
+		}
+		deferred := b.deferFirst(tx, l)
+		if deferred {
+			deferrals++
+			continue
 		}
 		a := &attempt{seq: l.items[0].seq, chat: l.key, slot: l.class &^ paced, paced: l.class&paced != 0, connection: b.connections}
 		if a.paced {

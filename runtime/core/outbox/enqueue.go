@@ -48,7 +48,7 @@ func (b *Box) Stage(ctx context.Context, out *sdk.Outgoing) error {
 	if _, err := b.Read(*out); err != nil {
 		return err
 	}
-	for _, file := range attachments(&out.Content) {
+	for _, file := range Attachments(&out.Content) {
 		if file.Base64 == "" {
 			continue
 		}
@@ -112,7 +112,7 @@ func (b *Box) fingerprint(out sdk.Outgoing) []byte {
 	out.App, out.ByPerson = "", false // who asks is no part of the request
 	encoded, _ := json.Marshal(out)   // Validate has refused the numbers that JSON cannot hold
 	text := string(encoded)
-	for _, file := range attachments(&out.Content) {
+	for _, file := range Attachments(&out.Content) {
 		if file.ID == "" {
 			continue
 		}
@@ -138,13 +138,13 @@ func (b *Box) enqueue(tx *store.Tx, out sdk.Outgoing) (string, error) {
 	j := &job{Outgoing: out, ID: b.provider.NewMessageID(), Chat: b.options.Chats.Find(chat.ID), WindowEnd: b.windowEnd(out.To, chat)}
 	j.Menu = out.Content.Menu
 	inline := 0
-	for _, file := range attachments(&j.Content) {
+	for _, file := range Attachments(&j.Content) {
 		j.Trust, inline = append(j.Trust, trust{file.URL.Trusted, file.URL.Pinned}), inline+len(file.Base64)
 	}
 	if inline > maxInline {
 		return "", &FieldError{"media.base64", fmt.Sprintf("is longer than %d MB; give a url instead", maxInline>>20)}
 	}
-	j.Seq = tx.Next()
+	j.Seq, j.Scheduled = tx.Next(), b.nextChance(j)
 	b.eachStoredFile(j, func(id string) { b.options.Media.Hold(tx, id) })
 	b.putJob(tx, j)
 	if j.Action == "" {
@@ -156,8 +156,8 @@ func (b *Box) enqueue(tx *store.Tx, out sdk.Outgoing) (string, error) {
 	}
 	if b.reasonToFail(j) != nil {
 		b.reviewAt(tx, j, tx.Clock.Now())
-	} else if deadline := j.deadline(); !deadline.IsZero() {
-		b.reviewAt(tx, j, deadline)
+	} else {
+		b.planReview(tx, j)
 	}
 	b.add(j)
 	b.dispatch(tx)
@@ -165,7 +165,7 @@ func (b *Box) enqueue(tx *store.Tx, out sdk.Outgoing) (string, error) {
 }
 
 func (b *Box) eachStoredFile(j *job, visit func(mediaID string)) {
-	for _, file := range attachments(&j.Content) {
+	for _, file := range Attachments(&j.Content) {
 		if id, exists := b.storedFile(file); exists {
 			visit(id)
 		}

@@ -21,7 +21,7 @@ func (b *Box) prepareFiles(ctx context.Context, j *job, content *sdk.Content, ch
 	if file, found := b.reused(j, chat); found {
 		return []provider.File{file}, nil
 	}
-	for _, attachment := range attachments(content) {
+	for _, attachment := range Attachments(content) {
 		source := uploadKey{Attachment: *attachment, channel: chat.Type == sdk.ChatNewsletter}
 		if attachment.ID == "" {
 			source.scope = cmp.Or(j.Content.Batch, j.ID) // a URL may serve something else next time

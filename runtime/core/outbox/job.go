@@ -4,6 +4,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/zapflow/zapflow/runtime/base/clock"
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -28,6 +29,7 @@ type job struct {
 	// ConfirmBy is how long a receipt may take to show that it left, when it cannot safely be sent again.
 	ConfirmBy time.Time         `json:"confirm_by,omitzero"`
 	PauseEnds time.Time         `json:"pause_ends,omitzero"`    // once it has come first in its chat
+	Scheduled time.Time         `json:"scheduled,omitzero"`     // when its send_at and hours let it join its lane, until it has
 	Media     *sdk.Media        `json:"media,omitempty"`        // what inspecting its file found
 	Preview   *provider.Preview `json:"link_preview,omitempty"` // once its link was visited
 	Menu      *sdk.Menu         `json:"menu,omitempty"`         // the content's, which its JSON leaves out
@@ -38,8 +40,8 @@ type job struct {
 
 type trust struct{ Trusted, Pinned bool }
 
-// attachments lists a message's files, its cards' and its template's included.
-func attachments(content *sdk.Content) (all []*sdk.Attachment) {
+// Attachments lists a message's files, its cards' and its template's included.
+func Attachments(content *sdk.Content) (all []*sdk.Attachment) {
 	if content.Media != nil {
 		all = append(all, content.Media)
 	}
@@ -70,7 +72,7 @@ func (b *Box) decodeJob(row store.Row) *job {
 		return nil
 	}
 	j.Content.Menu = j.Menu
-	for i, file := range attachments(&j.Content) {
+	for i, file := range Attachments(&j.Content) {
 		file.URL.Trusted, file.URL.Pinned = j.Trust[i].Trusted, j.Trust[i].Pinned
 	}
 	return j
@@ -122,8 +124,11 @@ func (j *job) deadline() time.Time {
 	if life == 0 {
 		return time.Time{}
 	}
-	return j.Seq.Time().Add(life)
+	return j.start().Add(life)
 }
+
+// start is when a job's life begins to run.
+func (j *job) start() time.Time { return clock.Later(j.Seq.Time(), j.sendAt()) }
 
 // unsolicited reports whether a job is something that an opt-out forbids.
 func (j *job) unsolicited() bool {

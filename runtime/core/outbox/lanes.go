@@ -27,7 +27,8 @@ type lane struct {
 // item is what scheduling needs to know of a job.
 type item struct {
 	seq          store.Seq
-	batch, files bool
+	batch        string
+	files, hours bool
 	unpaced      bool // it has had its turn under the pace, or needs none
 }
 
@@ -43,7 +44,7 @@ const (
 
 func itemOf(j *job) item {
 	return item{
-		seq: j.Seq, batch: j.Content.Batch != "", files: len(attachments(&j.Content)) > 0,
+		seq: j.Seq, batch: j.Content.Batch, hours: j.Content.Hours != "", files: len(Attachments(&j.Content)) > 0,
 		unpaced: j.Paced || j.Tried || j.Action != "",
 	}
 }
@@ -74,6 +75,11 @@ func (l *lane) find(seq store.Seq) (at int, found bool) {
 }
 
 func (b *Box) add(j *job) {
+	b.count(j, 1)
+	if !j.Scheduled.IsZero() {
+		b.deferred[j.Seq] = ""
+		return
+	}
 	l, next := b.lane(b.options.Chats.Current(j.Chat)), itemOf(j)
 	if at, _ := l.find(j.Seq); at < len(l.items) { // it is sent again
 		l.items = slices.Concat(l.items[:at], []item{next}, l.items[at:])
@@ -81,20 +87,20 @@ func (b *Box) add(j *job) {
 		l.items = append(l.items, next)
 	}
 	l.windowEnd = clock.Later(l.windowEnd, j.WindowEnd)
-	if !next.batch {
-		l.unbatched++
-	}
-	b.count(j, 1)
+	b.countInLine(l, next, 1)
 	b.place(l)
 }
 
 func (b *Box) remove(j *job) {
+	if _, deferred := b.deferred[j.Seq]; deferred {
+		delete(b.deferred, j.Seq)
+		b.count(j, -1)
+		return
+	}
 	l := b.lane(b.options.Chats.Current(j.Chat))
 	at, found := l.find(j.Seq)
 	if found {
-		if !l.items[at].batch {
-			l.unbatched--
-		}
+		b.countInLine(l, l.items[at], -1)
 		if at == 0 {
 			l.items = l.items[1:]
 			l.endRetryDelay()
@@ -104,6 +110,17 @@ func (b *Box) remove(j *job) {
 		b.count(j, -1)
 	}
 	b.place(l)
+}
+
+func (b *Box) countInLine(l *lane, i item, change int) {
+	if i.batch == "" {
+		l.unbatched += change
+		return
+	}
+	b.inLine[i.batch] += change
+	if b.inLine[i.batch] == 0 {
+		delete(b.inLine, i.batch)
+	}
 }
 
 func (b *Box) count(j *job, change int64) {

@@ -56,6 +56,8 @@ type Options struct {
 	Directory *directory.Directory
 	Phones    phones.Reader
 	Log       *slog.Logger
+	// Zone is the instance's time zone. It may be nil, or give nil, for UTC.
+	Zone func() *time.Location
 	// NoFetch takes files by URL or id on trust and visits no link, for an instance that has no network.
 	NoFetch bool
 	// NoPauses sends the bubbles of an answer at once, for a test whose script has no time between its lines.
@@ -86,6 +88,9 @@ type Box struct {
 	restrictions  restrictions
 	pace, adds    pacer
 	lanes         map[chats.Key]*lane
+	deferred      map[store.Seq]string // the jobs that are in no lane: the batch that holds each, or "" for a scheduled one
+	inLine        map[string]int       // the jobs in lanes, by batch
+	batchHeld     func(batch string) bool
 	waiting       [classes]list.List // of *lane
 	attempts      map[store.Seq]*attempt
 	busy          [classes]int // attempts, by their class without paced
@@ -95,6 +100,7 @@ type Box struct {
 	onOutcome     []func(tx *store.Tx, messageID string, err error)
 	onDeparture   []func(tx *store.Tx, messageID string, at time.Time)
 	onUnannounced []func(tx *store.Tx, chat chats.Key, event *sdk.Event)
+	onOptOut      func(tx *store.Tx, chat chats.Key)
 	holdBack      func(flow string, run store.Seq) bool
 	clockAhead    time.Duration // of WhatsApp's, as its last answer showed
 	onSent        func(tx *store.Tx, flow string)
@@ -107,6 +113,8 @@ func New(options Options) *Box {
 	b := &Box{
 		options: options, db: options.DB, stopAlarm: func() {}, onSent: func(*store.Tx, string) {}, lookups: rate.NewLimiter(rate.Inf, lookupBurst),
 		lanes: map[chats.Key]*lane{}, attempts: map[store.Seq]*attempt{},
+		deferred: map[store.Seq]string{}, inLine: map[string]int{}, batchHeld: func(string) bool { return false },
+		onOptOut: func(*store.Tx, chats.Key) {},
 	}
 	b.ctx, b.stop = context.WithCancel(context.Background())
 	b.db.GetJSON(settings, restrictionsKey, &b.restrictions)
@@ -145,7 +153,7 @@ func (b *Box) Stop() {
 	b.working.Wait()
 }
 
-// OnEnqueue has react told of each request that Enqueue takes, as it was typed and as Read gave it. Call it in a Tx.
+// OnEnqueue has react told of each request that Enqueue takes, as it was typed and as Read gave it. Call it in a Tx, or before Start.
 func (b *Box) OnEnqueue(react func(tx *store.Tx, messageID string, typed, read sdk.Outgoing)) {
 	b.onEnqueue = append(b.onEnqueue, react)
 }

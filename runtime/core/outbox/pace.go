@@ -118,12 +118,16 @@ func (b *Box) SetOptOut(tx *store.Tx, chat chats.Key, out bool) {
 		return
 	}
 	tx.Put(optedOut, string(chat), []byte{1})
+	b.onOptOut(tx, chat)
 	for j := range b.jobsOf(chat) {
 		if j.unsolicited() {
 			b.drop(tx, j, failureOf(provider.OptedOut))
 		}
 	}
 }
+
+// OnOptOut has react told of each chat that opts out. Call it before Start.
+func (b *Box) OnOptOut(react func(tx *store.Tx, chat chats.Key)) { b.onOptOut = react }
 
 // OptedOut reports whether a chat gets only answers.
 func (b *Box) OptedOut(chat chats.Key) bool {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/zapflow/zapflow/flows/expression"
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/sdk"
@@ -46,6 +48,10 @@ func (b *Box) Read(out sdk.Outgoing) (sdk.Outgoing, error) {
 	if content.Template != nil { // as texts, since a long number would not survive being stored
 		content.Template = new(*content.Template)
 		content.Template.Params = content.Template.Values()
+	}
+	if content.SendAt != "" {
+		at, _ := expression.ParseTime(content.SendAt, b.zone()) // Validate has read it
+		content.SendAt = at.Format(time.RFC3339Nano)
 	}
 	if c.first != nil {
 		return out, c.first

@@ -25,6 +25,7 @@ type Message struct {
 	Pricing   string    `json:"pricing,omitempty" doc:"On the Cloud API, the category that Meta bills it under."`
 	Origin    string    `json:"origin,omitempty" enum:"phone,api,flow" doc:"Where it came from."`
 	Batch     string    `json:"batch,omitempty" doc:"Its batch."`
+	SendAt    time.Time `json:"send_at,omitzero" doc:"When its send_at and hours let it leave, while it waits for that."`
 	CreatedAt time.Time `json:"created_at" doc:"When it was queued."`
 	UpdatedAt time.Time `json:"updated_at" doc:"When its status last changed."`
 }
@@ -44,7 +45,7 @@ func (b *Box) Message(id string) (Message, bool) {
 		m.Reason, m.Error = stored.Failure.Reason, stored.Failure.Message
 	}
 	if j := b.job(stored.Seq); j != nil {
-		m.Text = j.Content.Text
+		m.Text, m.SendAt = j.Content.Text, j.Scheduled
 	}
 	return m, true
 }

@@ -21,7 +21,7 @@ const (
 	maxPollOptions = 12
 )
 
-// reviewTimer fails a job without waiting for its turn or for a connection. Its key is the job's Seq.
+// reviewTimer fails a job without waiting for its turn or for a connection, or releases one whose time has come. Its key is the job's Seq.
 const reviewTimer timers.Kind = "outbox.review"
 
 func (b *Box) reviewAt(tx *store.Tx, j *job, at time.Time) {
@@ -35,9 +35,13 @@ func (b *Box) review(tx *store.Tx, key string, _ []byte) {
 	}
 	if failure := b.reasonToFail(j); failure != nil {
 		b.finish(tx, j, failure)
-	} else if deadline := j.deadline(); deadline.After(tx.Clock.Now()) {
-		b.reviewAt(tx, j, deadline)
+		return
 	}
+	if !j.Scheduled.IsZero() {
+		b.release(tx, j)
+	}
+	b.planReview(tx, j)
+	b.dispatch(tx)
 }
 
 // reasonToFail says why a job must not be sent, if so. One that may have left goes on, or it could both arrive and fail.
@@ -51,7 +55,7 @@ func (b *Box) reasonToFail(j *job) *provider.Failure {
 	case b.restrictions.LoggedOut:
 		return failureOf(provider.InstanceLoggedOut)
 	case !deadline.IsZero() && !b.db.Clock.Now().Before(deadline):
-		return provider.Fail(provider.Expired, "the message had not left after %s", deadline.Sub(j.Seq.Time()))
+		return provider.Fail(provider.Expired, "the message had not left after %s", deadline.Sub(j.start()))
 	case j.unsolicited() && b.OptedOut(j.Chat):
 		return failureOf(provider.OptedOut)
 	}

@@ -58,7 +58,7 @@ func (b *Box) status(id string) (m storedMessage, found bool) {
 
 func (b *Box) takeOut(tx *store.Tx, j *job) {
 	tx.Delete(jobs, j.Seq.Key())
-	if !j.deadline().IsZero() {
+	if !j.deadline().IsZero() || !j.Scheduled.IsZero() {
 		b.options.Timers.Cancel(tx, reviewTimer, j.Seq.Key())
 	}
 	b.eachStoredFile(j, func(id string) { b.options.Media.Release(tx, id) })

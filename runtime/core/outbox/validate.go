@@ -108,6 +108,7 @@ func (c *checker) content(m *sdk.Content) {
 	c.need(!m.Preview || len(kinds) == 0, "preview", "goes only with a plain text")
 	c.short(m.QuotedID, "quoted_id")
 	c.short(m.Batch, "batch")
+	c.schedule(m)
 	c.need(m.Expires.Duration >= 0, "expires", "cannot be negative")
 	c.need(len(m.Mentions) <= maxParts, "mentions", fmt.Sprintf("has more than %d entries", maxParts))
 	for i, mention := range m.Mentions {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/zapflow/zapflow/runtime/core/campaigns"
 	"github.com/zapflow/zapflow/runtime/core/directory"
 	"github.com/zapflow/zapflow/runtime/core/engine"
 	"github.com/zapflow/zapflow/runtime/core/media"
@@ -34,7 +35,7 @@ var statuses = []struct {
 		provider.ErrNoAnswer, provider.ErrUnanswered, media.ErrOffline, media.ErrStorage, provider.ErrOffline,
 	}},
 	{http.StatusNotFound, []error{registry.ErrNotFound, media.ErrNotFound, outbox.ErrNotFound, provider.ErrNoSuchGroup, provider.ErrBadLink}},
-	{http.StatusConflict, []error{registry.ErrExists, registry.ErrInFile, provider.ErrPaired, provider.ErrUnsupported, provider.ErrPasskeyNeeded, provider.ErrPasskeyStep, engine.ErrNotFailed, outbox.ErrKeyReused, outbox.ErrNotEditable, provider.ErrDenied, directory.ErrKeyReused}},
+	{http.StatusConflict, []error{registry.ErrExists, registry.ErrInFile, provider.ErrPaired, provider.ErrUnsupported, provider.ErrPasskeyNeeded, provider.ErrPasskeyStep, engine.ErrNotFailed, engine.ErrNotWaiting, campaigns.ErrNameTaken, campaigns.ErrCancelled, outbox.ErrKeyReused, outbox.ErrNotEditable, provider.ErrDenied, directory.ErrKeyReused}},
 	{http.StatusBadGateway, []error{provider.ErrRefused}},
 	{http.StatusGone, []error{media.ErrGone}},
 	{http.StatusRequestEntityTooLarge, []error{media.ErrTooLarge}},

@@ -3,9 +3,11 @@ package instance
 import (
 	"crypto/rand"
 	"log/slog"
+	"time"
 
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/flows/phones"
+	"github.com/zapflow/zapflow/runtime/core/campaigns"
 	"github.com/zapflow/zapflow/runtime/core/conversations"
 	"github.com/zapflow/zapflow/runtime/core/delivery"
 	"github.com/zapflow/zapflow/runtime/core/directory"
@@ -37,6 +39,7 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 	in.parts.Outbox = outbox.New(outbox.Options{
 		DB: db, Timers: in.timers, Chats: in.parts.Chats, Journal: in.parts.Journal, Media: in.parts.Media, Directory: in.parts.Directory, Log: log,
 		Egress: shared.Egress, Phones: in.parts.Phones, NoFetch: shared.NoFetch, NoPauses: shared.NoPauses,
+		Zone: func() *time.Location { return in.Declared().Config.Tenant.Zone },
 	})
 	in.parts.Conversations = conversations.New(conversations.Options{DB: db, Chats: in.parts.Chats, Journal: in.parts.Journal, Own: in.parts.Outbox.Message})
 	in.inbound = inbound.New(inbound.Options{
@@ -62,6 +65,10 @@ func (in *Instance) assemble(declared *registry.Instance, log *slog.Logger) {
 		OnFinish:      func(flow, status string) { shared.OnRun(declared.Name, flow, status) },
 		Usage:         in.parts.Usage,
 		Lookup:        in.parts.Knowledge.Lookup,
+	})
+	in.parts.Campaigns = campaigns.New(campaigns.Options{
+		DB: db, Timers: in.timers, Chats: in.parts.Chats, Journal: in.parts.Journal, Media: in.parts.Media, Directory: in.parts.Directory, Log: log,
+		Outbox: in.parts.Outbox, Engine: in.parts.Engine, Phones: in.parts.Phones, Config: func() *flows.Config { return in.Declared().Config },
 	})
 	in.connect()
 }

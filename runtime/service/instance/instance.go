@@ -122,6 +122,7 @@ func Open(ctx context.Context, shared *Shared, declared *registry.Instance, snap
 	in.parts.Media.Start()
 	in.parts.Outbox.Start()
 	if runs {
+		in.parts.Campaigns.Start()
 		in.timers.Start()
 		in.resumeErasures()
 	}

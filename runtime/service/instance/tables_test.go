@@ -29,6 +29,7 @@ var (
 		delivery delivery.state delivery.queue delivery.dead
 		engine.traces engine.noted engine.records engine.state engine.inbox engine.holds engine.batches engine.turns engine.questions
 		engine.overdue engine.parked engine.interrupts engine.loops engine.handoffs
+		campaigns.rows campaigns.message campaigns.run campaigns.reached
 		inbox.chats inbox.notes inbox.views
 		timers timers.name instance.erasures`
 
@@ -47,6 +48,7 @@ var (
 		engine.versions definitions definitions.code definitions.good definitions.needs
 		figures figures.minutes usage usage.limits inbox.answers inbox.counts inbox.team
 		knowledge.files knowledge.passages knowledge.vectors
+		campaigns campaigns.plan campaigns.pending
 		events.seen labels groups.created delivery.paused
 		outbox.failed outbox.own_id outbox.key outbox.staged outbox.pace outbox.adds outbox.account
 		engine.taken engine.unwanted engine.reasons engine.reasons.numbers engine.suspects engine.descendants

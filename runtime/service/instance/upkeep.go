@@ -34,7 +34,7 @@ func (in *Instance) Expire(keep flows.Keep) {
 		switch part {
 		case in.parts.Engine:
 			before = now.Add(-keep.Runs.Duration)
-		case in.parts.Conversations:
+		case in.parts.Conversations, in.parts.Campaigns:
 			before = now.Add(-keep.Messages.Duration)
 		case in.parts.Media:
 			before = now.Add(-keep.Media.Duration)

@@ -15,6 +15,7 @@ func (in *Instance) connect() {
 	in.parts.Journal.Subscribe(in.parts.Outbox.Observe)        // notes that the chat wrote, so that a reply is not paced
 	in.parts.Journal.Subscribe(in.parts.Inbox.Observe)         // counts what is unread
 	in.parts.Journal.Subscribe(in.parts.Engine.Observe)        // applies a takeover, and queues the event for the flows
+	in.parts.Journal.Subscribe(in.parts.Campaigns.Observe)     // notes what came of a campaign's row
 	in.parts.Journal.Subscribe(in.publish)                     // shows it to streams and metrics
 	in.parts.Journal.Subscribe(in.parts.Usage.Observe)         // counts the messages that came in
 
@@ -24,6 +25,12 @@ func (in *Instance) connect() {
 	in.parts.Outbox.OnDeparture(in.parts.Engine.Questions.Departed)
 	in.parts.Outbox.OnOutcome(in.parts.Engine.Questions.Outcome)
 	in.parts.Outbox.OnSent(in.parts.Usage.Sent)
+
+	in.parts.Engine.Campaigns = in.parts.Campaigns
+	in.parts.Outbox.HoldBatches(in.parts.Campaigns.HoldsBatch)
+	in.parts.Outbox.OnEnqueue(in.parts.Campaigns.Enqueued)
+	in.parts.Outbox.OnOutcome(in.parts.Campaigns.Outcome)
+	in.parts.Outbox.OnOptOut(in.parts.Campaigns.OptedOut)
 
 	for _, part := range in.keepers() {
 		in.parts.Chats.OnMerge(part.Merge)
@@ -42,5 +49,5 @@ func (in *Instance) keepers() []chats.Keeper {
 	if own, keeps := in.parts.Provider.(chats.Keeper); keeps {
 		parts = append(parts, own)
 	}
-	return append(parts, in.parts.Outbox, in.parts.Deliveries, in.parts.Inbox, in.parts.Engine)
+	return append(parts, in.parts.Outbox, in.parts.Deliveries, in.parts.Inbox, in.parts.Engine, in.parts.Campaigns)
 }

@@ -1,0 +1,11 @@
+package campaigns
+
+import (
+	"testing"
+
+	"github.com/zapflow/zapflow/runtime/store/storetest"
+)
+
+func TestRowsAreTheJSONOfTheStandardLibrary(t *testing.T) {
+	storetest.SameJSON(t, progress{}, plan{}, row{}, reached{})
+}
