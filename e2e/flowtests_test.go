@@ -35,7 +35,7 @@ func codeBlocks(t *testing.T, page, language string) (blocks []string) {
 
 func TestExamplesPassTheirTests(t *testing.T) {
 	t.Parallel()
-	for _, example := range []string{"gateway", "clinic", "shop", "moderator", "campaign", "community", "paid-order", "chatwoot", "agency"} {
+	for _, example := range []string{"gateway", "clinic", "shop", "moderator", "billing", "community", "paid-order", "chatwoot", "agency"} {
 		dir := filepath.Join(harness.Root(), "examples", example)
 		if output, code := harness.Run(t, dir, "test"); code != 0 {
 			t.Errorf("%s:\n%s", example, output)

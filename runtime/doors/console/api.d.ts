@@ -61,5 +61,15 @@ declare namespace Api {
     id: string; instance: string; chat: Chat; type: string; text?: string; origin?: string; batch?: string
     status: string; reason?: string; error?: string; created_at: string; updated_at: string
   }
+  interface Campaign {
+    name: string; status: string; reason?: string; text?: string; flow?: string; hours?: string; instances: string[]; duplicate?: boolean; created_at: string
+    total: number; left_out: number; queued: number; sent: number; delivered: number; read: number; replied: number
+    failed: number; opted_out: number; cancelled: number; skipped: number
+  }
+  interface CampaignPreview {
+    sheet?: string; columns: {name: string; key: string}[]; phone: string; total: number; count: number; overdue?: number; ends_at?: string; exists?: boolean
+    messages: {line: number; to: string; row: Record<string, string>; text?: string; spelled?: string}[]
+    left_out: {line: number; reason: string; error: string}[]
+  }
   interface QueueCount { total: number; instances: Record<string, number> }
 }

@@ -2,6 +2,7 @@
 
 import {InboxMark} from "./inbox/notify.js"
 import {t} from "./lib/i18n.js"
+import {CampaignPage, Campaigns} from "./pages/campaigns.js"
 import {Deliveries, DeliveryPage} from "./pages/deliveries.js"
 import {EventPage, Events} from "./pages/events.js"
 import {Flows} from "./pages/flows.js"
@@ -33,6 +34,7 @@ export const pages = [
   {path: "knowledge", title: () => t("Knowledge"), icon: "knowledge", shown: needs("read"), view: Knowledge},
   {path: "runs", title: () => t("Runs"), icon: "runs", shown: needs("read"), view: Runs, one: RunPage},
   {path: "deliveries", title: () => t("Deliveries"), icon: "deliveries", shown: needs("read"), view: Deliveries, one: DeliveryPage},
+  {path: "campaigns", title: () => t("Campaigns"), icon: "campaigns", shown: needs("read"), view: Campaigns, one: CampaignPage},
   {path: "queue", title: () => t("Send queue"), icon: "queue", shown: needs("read"), view: Queue},
   {path: "usage", title: () => t("Usage"), icon: "usage", shown: needs("read"), view: Usage},
   {path: "api", title: () => "API", icon: "api", shown: needs("read"), view: Reference},

@@ -18,6 +18,7 @@ const paths = {
   flows: "M9 3h6v5H9zM3 16h6v5H3zM15 16h6v5h-6zM12 8v4M6 16v-4h12v4",
   runs: "M7 4l13 8-13 8z",
   deliveries: "M14 4h6v6M20 4l-9 9M18 14v6H4V6h6",
+  campaigns: "M3 10v4h4l11 5V5L7 10zM7 14l1 6h3l-1-4.5M21 10v4",
   queue: "M4 6h16M4 12h16M4 18h9",
   usage: "M6 3h12v18l-3-2-3 2-3-2-3 2zM9 8h6M9 12h6",
   api: "M8 7l-5 5 5 5M16 7l5 5-5 5M13.5 5l-3 14",
