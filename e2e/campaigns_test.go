@@ -41,6 +41,12 @@ func people(count int) []byte {
 	return file
 }
 
+func campaignCommand(t *testing.T, s *harness.Service, args ...string) (output string, code int) {
+	process := harness.Start(t, s.Dir, s.Env, s.Binary, append([]string{"campaign"}, args...)...)
+	code = process.Wait()
+	return process.Output(), code
+}
+
 // awaitCampaign waits for fields and their values, as in "sent=2 status=done".
 func awaitCampaign(t *testing.T, s *harness.Service, name, want string) {
 	t.Helper()
@@ -79,7 +85,7 @@ func TestCampaignFromPreviewToReportAndErasure(t *testing.T) {
 	s.Call("GET /v1/campaigns/january", nil).Want(http.StatusNotFound)
 
 	s.WriteFile("january.csv", invoices)
-	if output, code := harness.Run(t, s.Dir, "campaign", "january.csv", "--name", "january", "--text", invoiceText); code == 0 || !strings.Contains(output, "line 7: ") {
+	if output, code := campaignCommand(t, s, "january.csv", "--name", "january", "--text", invoiceText); code == 0 || !strings.Contains(output, "line 7: ") {
 		t.Errorf("with no answer to its question: %s", output)
 	}
 	s.Call("POST /v1/campaigns", body).Want(http.StatusAccepted)
@@ -98,7 +104,7 @@ func TestCampaignFromPreviewToReportAndErasure(t *testing.T) {
 			t.Errorf("the report lacks %q:\n%s", want, report)
 		}
 	}
-	if output, code := harness.Run(t, s.Dir, "campaign", "report", "january", "out.xlsx"); code != 0 {
+	if output, code := campaignCommand(t, s, "report", "january", "out.xlsx"); code != 0 {
 		t.Fatal(output)
 	}
 	workbook, err := os.ReadFile(filepath.Join(s.Dir, "out.xlsx"))
@@ -241,7 +247,7 @@ func TestCampaignReadsDatesByTheCountryAndRefusesByName(t *testing.T) {
 	equal(t, "the manual's example", []string{example.Text("messages.0.media.url")}, "https://example.com/Ana.pdf")
 
 	s.WriteFile("terms.txt", "The terms")
-	output, code := harness.Run(t, s.Dir, "campaign", filepath.Join(harness.Root(), "examples", "billing", "clientes.csv"), "--name", "terms", "--file", "terms.txt", "--text", "${{ row.nome }}", "--yes")
+	output, code := campaignCommand(t, s, filepath.Join(harness.Root(), "examples", "billing", "clientes.csv"), "--name", "terms", "--file", "terms.txt", "--text", "${{ row.nome }}", "--yes")
 	if code != 0 || !strings.Contains(output, "terms done: 0 queued, 3 sent") {
 		t.Errorf("a file for everyone: %s", output)
 	}
@@ -254,7 +260,7 @@ func TestConsoleRunsACampaign(t *testing.T) {
 	b.signIn(s.URL, harness.AdminToken)
 	b.visit("Campaigns")
 	b.click("button", "New campaign")
-	b.await("dialog", "Spreadsheet")
+	b.await("dialog label", "Spreadsheet")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("input[name=file]"), []string{filepath.Join(s.Dir, "january.csv")}))
 	b.press("input[name=name]", "", "january")
 	b.press("textarea[name=text]", "", "Oi ${{ row.nome }}: ${{ row.valor_devido }}")
