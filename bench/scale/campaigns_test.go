@@ -15,7 +15,7 @@ import (
 func BenchmarkSpreadsheet(b *testing.B) {
 	for _, kind := range []string{"csv", "xlsx"} {
 		b.Run(kind, func(b *testing.B) {
-			usual := map[string]int{"csv": 100_000, "xlsx": 25_000}[kind] // ten times that unzips to nearly the limit
+			usual := map[string]int{"csv": 100_000, "xlsx": 10_000}[kind] // a million rows unzip to more than the limit
 			atSizes(b, usual, func(b *testing.B, size int) {
 				s := paired(b, "instances: {shop: {country: BR, loop_guard: off}}\nflows: [{name: echo, on: message.received, steps: [reply: echo]}]\n")
 				body := map[string]any{"name": "january", "file": clients(b, kind, size), "text": "Olá ${{ row.nome }}, sua fatura de ${{ row.valor }} vence em ${{ row.vencimento }}."}

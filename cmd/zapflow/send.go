@@ -41,6 +41,8 @@ func sendCommand() *cobra.Command {
 	flags.StringVar(&message.Instance, "instance", "", "the instance, when there are several")
 	flags.StringVar(&file, "file", "", "a file to send, with TEXT as its caption")
 	flags.StringVar(&kind, "as", "document", "how the file is shown: image, video, audio, voice, document or sticker")
+	flags.StringVar(&message.SendAt, "at", "", `send no earlier than this, such as "2027-01-31 09:00"`)
+	flags.StringVar(&message.Hours, "hours", "", `send only within these hours, such as "mon-fri 09:00-18:00"`)
 	flags.BoolVar(&wait, "wait", false, "wait until it has left, and exit with 1 if it fails")
 	completes(command, "as", "image", "video", "audio", "voice", "document", "sticker")
 	return asClient(command, func(c *client, args []string) (err error) {

@@ -73,7 +73,7 @@ func (r Reader) Digits(typed string) (string, error) {
 		return international, err
 	case looksAmerican(typed, written, parsed):
 		return "", twoReadings(typed, national, "1"+written)
-	case !Valid(international), bracketed && strings.HasSuffix(national, strings.TrimLeft(written, "0")):
+	case bracketed && strings.HasSuffix(national, strings.TrimLeft(written, "0")), !Valid(international):
 		return national, nil
 	case !current, slices.Contains(phone.Forms(international), national):
 		return international, nil // a national form that is no longer dialled yields to a number that is
@@ -134,10 +134,26 @@ func (r Reader) Country() string {
 
 // Valid reports whether a phone in international form fits its country's numbering plan. It also takes the forms that WhatsApp keeps after a country has changed its numbers.
 func Valid(digits string) bool {
+	if plain := withoutParsing(digits); plain != nil && phonenumbers.IsValidNumber(plain) {
+		return true
+	}
 	return slices.ContainsFunc(phone.Forms(digits), func(form string) bool {
 		parsed, err := phonenumbers.Parse("+"+form, "")
 		return err == nil && phonenumbers.IsValidNumber(parsed)
 	})
+}
+
+// withoutParsing splits off the country code, or gives nil. Parsing takes several times as long as judging the result.
+func withoutParsing(digits string) *phonenumbers.PhoneNumber {
+	const longestCode = 3
+	for size := 1; size <= longestCode && size < len(digits); size++ {
+		code, _ := strconv.ParseInt(digits[:size], 10, 32)
+		rest, err := strconv.ParseUint(digits[size:], 10, 64)
+		if err == nil && digits[0] != '0' && digits[size] != '0' && phonenumbers.GetSupportedCallingCodes()[int(code)] {
+			return &phonenumbers.PhoneNumber{CountryCode: new(int32(code)), NationalNumber: &rest}
+		}
+	}
+	return nil
 }
 
 func countryOf(digits string) string {

@@ -17,6 +17,8 @@ type Row struct {
 	// Raw is the same cells of an Excel file before their format, so that a phone which shows as 5.512E+12 has its digits.
 	// In a CSV file it is Cells.
 	Raw []string
+
+	width int // with the empty cells at the end
 }
 
 // ErrOldOffice is the error for the container that both of these have.
@@ -36,7 +38,7 @@ func (c Country) Rows(data []byte) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		stopped := false
 		emit := func(row Row) bool {
-			row.Cells = trimmed(row.Cells)
+			row.width, row.Cells = len(row.Cells), trimmed(row.Cells)
 			row.Raw = append(trimmed(row.Raw), make([]string, len(row.Cells))...)[:len(row.Cells)]
 			stopped = len(row.Cells) > 0 && !yield(row, nil)
 			return !stopped

@@ -102,6 +102,9 @@ func FindTable(sample []Row, named string, isPhone func(typed string) bool) (Tab
 	for _, row := range rows {
 		width = max(width, len(row.Cells))
 	}
+	if t.First > 0 && sample[0].Sheet == "" { // a line that is longer than the header has a stray separator
+		width = min(width, sample[t.First-1].width)
+	}
 	taken := map[string]int{}
 	for i, name := range slices.Concat(names, make([]string, width-len(names))) {
 		key := KeyOf(name)

@@ -38,6 +38,8 @@ func TestTheHeaderAndThePhonesAreFound(t *testing.T) {
 		"WhatsApp,Celular\nsim,11988887777":                                       "whatsapp *celular 1",
 		"CPF,Número,Cliente\n11988887777,12,11977776666":                          "cpf numero *cliente 1",
 		"Data de  Emissão,a,a,,phone\n2027-01-31,,,,+14155550123":                 "data_de_emissao a a_2 column_4 *phone 1",
+		"phone,valor\n11988887777,1,50":                                           "*phone valor 1",
+		"phone,valor,\n11988887777,1,note":                                        "*phone valor column_3 1",
 		"11988887777\n11977776666":                                                "*column_1 2",
 		"Ana,11988887777\nBo,\nCy,11977776666":                                    "column_1 *column_2 3",
 		"a,b\n11988887777,11977776666":                                            "it is not clear which column has the phones; name one of a, b",

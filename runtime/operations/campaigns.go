@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/goccy/go-json"
 
 	"github.com/zapflow/zapflow/flows/sheet"
 	"github.com/zapflow/zapflow/runtime/base/clock"
@@ -94,8 +95,11 @@ func (in *campaignRequest) open(c Caller) (*Instance, []byte, error) {
 	if err != nil {
 		return nil, nil, Invalid("file", "it is not base64")
 	}
-	in.Body.File = ""
-	return open, file, nil
+	// Its texts are parts of the whole body, which the campaign would else keep in memory.
+	var spec campaigns.Spec
+	err = json.Unmarshal(open.parts.DB.Encode(in.Body.Spec), &spec)
+	in.Body = NewCampaign{Spec: spec}
+	return open, file, err
 }
 
 func createCampaign(ctx context.Context, c Caller, in *campaignRequest) (Campaign, error) {

@@ -29,7 +29,7 @@ const (
 	progressTable store.Table = "campaigns"         // id -> progress
 	plansTable    store.Table = "campaigns.plan"    // id -> plan
 	rowsTable     store.Table = "campaigns.rows"    // id, line -> row
-	pendingTable  store.Table = "campaigns.pending" // id, when it is due, line -> nothing
+	pendingTable  store.Table = "campaigns.pending" // id, when they are due, the first line -> the lines of up to feedRows rows
 	messagesTable store.Table = "campaigns.message" // message id -> the key of its row
 	runsTable     store.Table = "campaigns.run"     // seq of the event -> the key of its row, until the run ends
 	reachedTable  store.Table = "campaigns.reached" // chat -> reached

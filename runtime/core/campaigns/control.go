@@ -62,16 +62,7 @@ func (s *Store) settle(c *campaign) (count int) {
 		}
 	})
 	if cancelled {
-		count += s.Outbox.CancelBatch(c.Name)
-		s.DB.Sweep(pendingTable, c.all(), func(tx *store.Tx, pending store.Row) {
-			tx.Delete(pendingTable, pending.Key)
-			s.change(tx, c.rowKey(int(store.SeqOf(pending.Key))), func(_ *campaign, r *row) {
-				if r.Status == sdk.StatusQueued {
-					r.Status = Cancelled
-					count++
-				}
-			})
-		})
+		count = s.Outbox.CancelBatch(c.Name) + s.cancelPending(c)
 	} else {
 		s.Outbox.ReleaseBatch(c.Name)
 	}
@@ -79,6 +70,23 @@ func (s *Store) settle(c *campaign) (count int) {
 		c.Unsettled = false
 		s.save(tx, c)
 	})
+	return count
+}
+
+// cancelPending takes a Tx for each few rows, so that the instance keeps working.
+func (s *Store) cancelPending(c *campaign) (count int) {
+	for pending := range s.DB.Rows(pendingTable, c.all()) {
+		s.DB.Update(func(tx *store.Tx) {
+			for _, key := range c.take(tx, pending) {
+				s.change(tx, key, func(_ *campaign, r *row) {
+					if r.Status == sdk.StatusQueued {
+						r.Status = Cancelled
+						count++
+					}
+				})
+			}
+		})
+	}
 	return count
 }
 

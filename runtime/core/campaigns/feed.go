@@ -53,15 +53,26 @@ func (s *Store) feed(tx *store.Tx, id string, _ []byte) {
 	fed := 0
 	for pending := range tx.Rows(pendingTable, c.all().First(feedRows+1)) {
 		due := store.SeqOf(pending.Key[:2*store.SeqSize]).Time()
-		if due.After(now) || fed == feedRows {
+		if due.After(now) || fed >= feedRows {
 			s.feedAt(tx, c, clock.Later(due, now))
 			return
 		}
-		fed++
-		tx.Delete(pendingTable, pending.Key)
-		key := c.rowKey(int(store.SeqOf(pending.Key)))
-		s.change(tx, key, func(_ *campaign, r *row) { s.start(tx, c, key, r) })
+		for _, key := range c.take(tx, pending) {
+			fed++
+			s.change(tx, key, func(_ *campaign, r *row) { s.start(tx, c, key, r) })
+		}
 	}
+}
+
+// take deletes an entry of pendingTable, and returns the keys of its rows.
+func (c *campaign) take(tx *store.Tx, pending store.Row) (keys []string) {
+	var lines []int
+	tx.Decode(pending.Value, &lines)
+	tx.Delete(pendingTable, pending.Key)
+	for _, line := range lines {
+		keys = append(keys, c.rowKey(line))
+	}
+	return keys
 }
 
 // prepare fails for a campaign that the flows file no longer allows.

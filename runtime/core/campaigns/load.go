@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/zapflow/zapflow/runtime/core/outbox"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -13,7 +14,7 @@ import (
 )
 
 // rowsPerTx is few enough that an answer to someone who writes does not notice.
-const rowsPerTx = 200
+const rowsPerTx = 4 * feedRows
 
 // ErrNameTaken refuses a second campaign of a name.
 var ErrNameTaken = errors.New("a campaign of this name has another file or message; give this one a new name")
@@ -89,22 +90,26 @@ func (s *Store) stage(ctx context.Context, content *sdk.Content) error {
 }
 
 func (s *Store) load(ctx context.Context, c *campaign, file []byte) error {
-	var rows, pending []store.Row
+	var rows []store.Row
+	pending := map[store.Seq][]int{} // lines, by when they are due
 	flush := func(tx *store.Tx) {
 		for _, r := range rows {
 			tx.Put(rowsTable, r.Key, r.Value)
 		}
-		for _, r := range pending {
-			tx.Put(pendingTable, r.Key, nil)
+		for due, all := range pending {
+			for lines := range slices.Chunk(all, feedRows) {
+				tx.PutJSON(pendingTable, c.id.Key()+due.Key()+store.Seq(lines[0]).Key(), lines)
+			}
 		}
-		rows, pending = rows[:0], pending[:0]
+		rows = rows[:0]
+		clear(pending)
 	}
 	var firstLeftOut error
 	r, err := s.read(ctx, &c.plan, file, func(j *judged) {
 		c.Counts.count(&j.row, 1)
 		rows = append(rows, store.Row{Key: c.rowKey(j.line), Value: s.DB.Encode(&j.row)})
-		if j.Status != leftOut {
-			pending = append(pending, store.Row{Key: c.id.Key() + store.SeqAt(j.due).Key() + store.Seq(j.line).Key()})
+		if due := store.SeqAt(j.due); j.Status != leftOut {
+			pending[due] = append(pending[due], j.line)
 		} else if firstLeftOut == nil {
 			firstLeftOut = fmt.Errorf("every row is left out; line %d because %s", j.line, j.Error)
 		}

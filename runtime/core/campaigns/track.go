@@ -45,9 +45,8 @@ func (s *Store) Observe(tx *store.Tx, entry journal.Entry) {
 			s.noteReached(tx, entry.Chat, c, line)
 		})
 	case sdk.MessageStatus:
-		var data sdk.StatusData
-		_ = event.Data.Decode(&data) // the outbox wrote it
-		for _, id := range data.MessageIDs {
+		data := sdk.StatusData{Status: event.Data.String("status"), Reason: event.Data.String("reason"), Error: event.Data.String("error")}
+		for _, id := range event.Data.Strings("message_ids") {
 			s.changeByMessage(tx, id, func(c *campaign, r *row, _ int) { s.noteStatus(tx, c, r, data) })
 		}
 	case sdk.MessageReceived, sdk.MessageVoted:
