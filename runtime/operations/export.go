@@ -94,8 +94,7 @@ func (e export) write(ctx context.Context) error {
 	var about exportedPerson
 	about.Contact, _ = parts.Directory.Contact(string(key))
 	parts.DB.Update(func(tx *store.Tx) { about.Chat = describeChat(e.caller, tx, e.in, key) })
-
-	about.Chat.Notes = parts.Inbox.Notes(key)
+	about.Chat.Notes = parts.Inbox.NotesAbout(e.person)
 
 	messages := slices.AppendSeq([]conversations.ChatMessage{}, e.in.conversation(key, 0, 0))
 	events := []*sdk.Event{}

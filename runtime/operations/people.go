@@ -103,6 +103,9 @@ func (in *Instance) Survey(ctx context.Context, key chats.Key, until store.Seq) 
 			return nil, err
 		}
 		person.Note(entry.Seq, entry.Chat, entry.Event)
+		if person.Own[entry.Seq] {
+			in.parts.Engine.NoteAnswers(person, entry.Seq)
+		}
 	}
 	return person, in.synced()
 }

@@ -42,11 +42,14 @@ func (e *Erased) Add(other Erased) {
 // Erasure is a person, and where an instance has something of them. An export reads the same.
 type Erasure struct {
 	Key   Key
+	Keys  []Key     // Key, and a chat that was begun under another form of their phone
 	Until store.Seq // what the person does later is not part of it
 	// FirstEvent is the oldest that the journal has. What is older cannot be told by its event.
 	FirstEvent store.Seq
 	// Own is the events of their chat, those that they caused elsewhere, and those that flows made of either.
 	Own map[store.Seq]bool
+	// Answers is the ids of the messages that runs of those sent. Format 1 did not store a sent message's ancestry.
+	Answers map[string]bool
 	// Naming is the other events that have their phone in data.
 	Naming map[store.Seq]bool
 	// Quotes is what others' messages quote of them.
@@ -69,10 +72,16 @@ func (r *Registry) ErasureOf(person Key, until store.Seq) *Erasure {
 	e := &Erasure{
 		Key: r.Current(person), Until: until, Own: map[store.Seq]bool{}, Naming: map[store.Seq]bool{}, Quotes: map[store.Seq]string{},
 		EventIDs: map[string]store.Seq{}, Messages: map[Key][]*sdk.Message{}, Files: map[string]bool{}, SentFiles: map[string]bool{},
-		shared: map[string]bool{},
+		Answers: map[string]bool{}, shared: map[string]bool{},
 	}
 	const ending = 2 // few enough to be written together in any phone
 	chat := r.Describe(person)
+	e.Keys = []Key{e.Key}
+	for _, digits := range phone.Forms(chat.Phone) {
+		if key := r.Find(digits + sdk.PhoneSuffix); digits != "" && !slices.Contains(e.Keys, key) {
+			e.Keys = append(e.Keys, key)
+		}
+	}
 	var forms []string
 	for _, form := range append(phone.Forms(chat.Phone), strings.TrimSuffix(chat.LID, sdk.LIDSuffix)) {
 		if len(form) < ending {
@@ -106,11 +115,17 @@ func (e *Erasure) Owns(seq store.Seq, event *sdk.Event) bool {
 	if e.Own[seq] || e.Own[root] {
 		return true
 	}
+	if message := event.Message; root == 0 && message != nil && message.Origin == sdk.OriginFlow && e.Answers[message.ID] {
+		return true
+	}
 	if seq >= e.Until { // such as a send that was queued before, and has left since
 		return inTheirChat && event.Sender == nil && root < e.Until
 	}
 	return inTheirChat || event.Sender != nil && e.Is(event.Sender.ID)
 }
+
+// Spares reports whether an event came after the erasure began, and is no result of what is erased.
+func (e *Erasure) Spares(seq store.Seq) bool { return seq >= e.Until && !e.Own[seq] && !e.Naming[seq] }
 
 // Touches reports whether an event has anything of the person.
 func (e *Erasure) Touches(seq store.Seq) bool {

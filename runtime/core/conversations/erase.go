@@ -40,7 +40,9 @@ func (s *Store) Copies(from store.Seq) iter.Seq[journal.Entry] {
 
 // Erase implements chats.Eraser.
 func (s *Store) Erase(_ context.Context, e *chats.Erasure) error {
-	s.db.Update(func(tx *store.Tx) { tx.Put(erased, string(e.Key), []byte(e.Until.Key())) })
+	for _, key := range e.Keys {
+		s.db.Update(func(tx *store.Tx) { tx.Put(erased, string(key), []byte(e.Until.Key())) })
+	}
 	s.names.Remove(e.Is)
 	// The words of a message that expired may still be in a batch, and nothing says whose they were.
 	oldest := s.oldestPlace()
@@ -77,6 +79,11 @@ func (s *Store) Erase(_ context.Context, e *chats.Erasure) error {
 			e.Counts.Messages++
 		})
 	}
+	s.db.Update(func(tx *store.Tx) {
+		if event := s.LatestIn(e.Key); event != nil { // they have written since it began
+			s.Named(tx, event.Chat.ID, NamesIn(event)...)
+		}
+	})
 	return nil
 }
 

@@ -40,11 +40,18 @@ func (q *Queue) Of(person *chats.Erasure) iter.Seq[Delivery] {
 }
 
 func (q *Queue) isOf(person *chats.Erasure, r record) bool {
-	event := person.EventIDs[r.eventID]
+	queuedAt, _ := journal.SeqIn(r.id)
+	event, touched := person.EventIDs[r.eventID]
+	if !touched {
+		event, _ = journal.SeqIn(r.eventID)
+	}
+	if queuedAt >= person.Until && r.kind != bodyType && person.Spares(event) {
+		return false
+	}
 	if person.Is(r.chat) || person.Own[event] || person.Naming[event] {
 		return true
 	}
-	if queuedAt, _ := journal.SeqIn(r.id); queuedAt < person.FirstEvent {
+	if queuedAt < person.FirstEvent {
 		return person.NamedIn(r.body)
 	}
 	// A flow's own body has no event to go by.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goccy/go-json"
+
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/engine/record"
 	"github.com/zapflow/zapflow/runtime/core/engine/trace"
@@ -35,6 +37,21 @@ func (e *Engine) Erase(ctx context.Context, person *chats.Erasure) error {
 	}
 	e.Traces.Erase(person, e.records)
 	return nil
+}
+
+// NoteAnswers adds the messages that the runs of one of a person's events have sent.
+func (e *Engine) NoteAnswers(person *chats.Erasure, event store.Seq) {
+	for listed := range e.Traces.At(event) {
+		run, _ := e.Run(listed.ID)
+		for _, step := range run.Steps {
+			var sent struct {
+				ID string `json:"id"`
+			}
+			if err := json.Unmarshal(e.DB.Encode(step.Result), &sent); err == nil && sent.ID != "" {
+				person.Answers[sent.ID] = true
+			}
+		}
+	}
 }
 
 // EndErasure is called once the person's events are gone.

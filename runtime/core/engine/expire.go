@@ -31,8 +31,9 @@ func (e *Engine) Forget(chat chats.Key) {
 		e.State.Forget(tx, chat)
 		tx.DeleteRange(interruptsTable, store.Prefix(store.Key(string(chat))))
 		e.loops.Forget(tx, chat)
-		tx.DeleteRange(interruptsTable, store.Prefix(store.Key(string(chat))))
-		e.Takeovers.handoffs.Forget(tx, chat)
+		if !e.Inbox.Of(chat).WithTeam() { // the team keeps someone who wrote during their erasure
+			e.Takeovers.handoffs.Forget(tx, chat)
+		}
 	})
 }
 

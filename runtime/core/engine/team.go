@@ -92,6 +92,9 @@ func (f effects) leaveTeam() error {
 func (f effects) changeChat(change inbox.Change) (err error) {
 	r := f.run
 	change.Flow = r.job.Flow
+	if sender := r.view.scope.Event.Sender; sender != nil {
+		change.About = sender.ID
+	}
 	change.Ancestry, err = f.Cause(sdk.ChatUpdated)
 	if err == nil {
 		r.affected = true

@@ -18,6 +18,8 @@ type Change struct {
 	Note     string
 	// By is the person, or else Flow the flow, that did it.
 	By, Flow string
+	// About is the id of the person whose message the flow ran on.
+	About    string
 	Ancestry sdk.Ancestry
 }
 
@@ -69,7 +71,8 @@ func (b *Inbox) Apply(tx *store.Tx, chat chats.Key, change Change) {
 	}
 	b.save(tx, chat, old, now)
 	if note != "" {
-		tx.PutJSON(notesTable, noteKey(chat, tx.Next()), Note{note, change.By, change.Flow, tx.Clock.Now().UTC()})
+		written := Note{note, change.By, change.Flow, tx.Clock.Now().UTC()}
+		tx.PutJSON(notesTable, noteKey(chat, tx.Next()), storedNote{written, change.About, store.Seq(change.Ancestry.Root)})
 	}
 	b.journal.Append(tx, &sdk.Event{Type: sdk.ChatUpdated, Chat: b.chats.Describe(chat), Ancestry: change.Ancestry, Data: sdk.ObjectOf(sdk.ChatUpdateData{
 		Changed: changed, Status: now.Status, Assignee: now.Assignee, Tags: now.Tags, Note: note, By: change.By, Flow: change.Flow,

@@ -15,7 +15,7 @@ import (
 
 const (
 	chatsTable store.Table = "inbox.chats" // chat -> Chat
-	notesTable store.Table = "inbox.notes" // chat, seq -> Note
+	notesTable store.Table = "inbox.notes" // chat, seq -> storedNote
 
 	returnTimer timers.Kind = "inbox.return" // of a closed chat that was written in
 )
@@ -155,15 +155,6 @@ func (b *Inbox) Expire(before time.Time) {
 		if tx.Decode(row.Value, &chat) && !chat.WithTeam() && chat.Seq < store.SeqAt(before) {
 			b.MarkRead(tx, chats.Key(row.Key))
 		}
-	})
-}
-
-// Forget implements chats.Forgetter.
-func (b *Inbox) Forget(chat chats.Key) {
-	b.db.Update(func(tx *store.Tx) {
-		b.save(tx, chat, b.Of(chat), Chat{Status: sdk.ChatBot})
-		b.timers.Cancel(tx, returnTimer, string(chat))
-		tx.DeleteRange(notesTable, store.Prefix(store.Key(string(chat))))
 	})
 }
 

@@ -32,7 +32,9 @@ func TestViewsAndCountsAgreeWithTheChatsWhateverHappens(t *testing.T) {
 		chat, other := all[random.IntN(3)+step%2*3], all[random.IntN(3)+(step+1)%2*3]
 		switch random.IntN(30) {
 		case 0:
-			box.Forget(chat)
+			if err := box.Erase(t.Context(), registry.ErasureOf(chat, store.SeqAt(time.Now().Add(time.Duration(step%3-1)*time.Hour)))); err != nil {
+				t.Fatal(err)
+			}
 		case 1:
 			box.Expire(time.Now())
 		}

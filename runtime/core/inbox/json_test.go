@@ -7,5 +7,5 @@ import (
 )
 
 func TestRowsAreTheJSONOfTheStandardLibrary(t *testing.T) {
-	storetest.SameJSON(t, Chat{}, Note{}, Count{})
+	storetest.SameJSON(t, Chat{}, storedNote{}, Count{})
 }

@@ -6,18 +6,18 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/runtime/store"
-	"github.com/zapflow/zapflow/sdk"
 )
 
 // Erase implements chats.Eraser. It takes out what is for the person, and what flows queued because of their events.
 // That raises no event, which would name them again.
 func (b *Box) Erase(_ context.Context, person *chats.Erasure) error {
-	theirs := func(chat chats.Key, cause sdk.Ancestry) bool {
-		return person.Is(string(chat)) || person.Own[store.Seq(cause.Root)]
+	theirs := func(j *job) bool {
+		root := store.Seq(j.Ancestry.Root)
+		return person.Is(string(j.Chat)) && !person.Spares(root) || person.Own[root] || root == 0 && person.Answers[j.ID]
 	}
 	b.db.Sweep(jobs, store.Range{}, func(tx *store.Tx, row store.Row) {
 		j := b.job(store.SeqOf(row.Key))
-		if j == nil || !theirs(j.Chat, j.Ancestry) {
+		if j == nil || !theirs(j) {
 			return
 		}
 		b.eachStoredFile(j, person.NoteSent)
@@ -33,7 +33,7 @@ func (b *Box) Erase(_ context.Context, person *chats.Erasure) error {
 	})
 	b.db.Update(b.dispatch)
 	b.db.Sweep(resendable, store.Range{}, func(tx *store.Tx, row store.Row) {
-		if j := b.decodeJob(row); j != nil && theirs(j.Chat, j.Ancestry) {
+		if j := b.decodeJob(row); j != nil && theirs(j) {
 			tx.Delete(resendable, row.Key)
 		}
 	})

@@ -80,6 +80,9 @@ func (in *Instance) erase(key chats.Key, until store.Seq) (chats.Erased, error) 
 			db.Update(func(*store.Tx) { person.Note(entry.Seq, entry.Chat, entry.Event) }) // the engine is reading it
 		}
 	}
+	if err := in.parts.Inbox.Erase(ctx, person); err != nil { // before the engine, which asks it whether the team has the chat
+		return person.Counts, err
+	}
 	linked.Erase(db, in.timers, in.parts.Chats, person)
 	for _, part := range slices.Backward(in.keepers()) {
 		if eraser, erases := part.(chats.Eraser); erases {
@@ -88,7 +91,9 @@ func (in *Instance) erase(key chats.Key, until store.Seq) (chats.Erased, error) 
 			}
 		}
 		if forgetter, forgets := part.(chats.Forgetter); forgets {
-			forgetter.Forget(in.parts.Chats.Current(key))
+			for _, chat := range person.Keys {
+				forgetter.Forget(in.parts.Chats.Current(chat))
+			}
 		}
 	}
 	db.Update(func(tx *store.Tx) { tx.Delete(erasures, until.Key()) })

@@ -46,9 +46,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func TestForgettingAChatLeavesTheOthers(t *testing.T) {
+// withInstance runs a test on an instance in virtual time.
+func withInstance(t *testing.T, yaml string, test func(*testing.T, *instance.Instance, *operations.Parts, *flowtest.Provider, provider.Inbound)) {
 	path := filepath.Join(t.TempDir(), "flows.yaml")
-	must(0, os.WriteFile(path, []byte(forgetFlows), 0o600))
+	must(0, os.WriteFile(path, []byte(yaml), 0o600))
 	config := must(flows.Load(path, flows.Options{Steps: builtin.Steps(nil), Env: os.LookupEnv}))
 	synctest.Test(t, func(t *testing.T) {
 		backend := new(store.Memory)
@@ -67,7 +68,42 @@ func TestForgettingAChatLeavesTheOthers(t *testing.T) {
 			},
 		}, declared.Snapshot().Instances["shop"], declared.Snapshot(), true))
 		defer in.Close(t.Context())
+		test(t, in, parts, number, reports)
+	})
+}
 
+func TestErasureFindsWhatFlowsSentUnderFormat1(t *testing.T) {
+	const yaml = `
+instances: {shop: {pace: off}}
+flows:
+  - {name: tell, on: message.received, steps: [{reply: "heard ${{ message.text }}"}]}`
+	withInstance(t, yaml, func(t *testing.T, in *instance.Instance, parts *operations.Parts, number *flowtest.Provider, _ provider.Inbound) {
+		const maria, joao = "5511988887777" + sdk.PhoneSuffix, "554497075632" + sdk.PhoneSuffix
+		for id, text := range map[string]string{maria: "zebrafish", joao: "lion"} {
+			number.Receive(&sdk.Event{
+				Type: sdk.MessageReceived, Chat: sdk.ChatOf("120363000000000001@g.us"), Sender: &sdk.Sender{ID: id},
+				Message: &sdk.Message{ID: text, Type: sdk.MessageText, Text: text},
+			})
+		}
+		time.Sleep(time.Minute)
+		for entry := range parts.Journal.Entries(journal.Query{}) {
+			parts.DB.Update(func(tx *store.Tx) { tx.PutJSON("events", entry.Seq.Key(), entry.Event) }) // without its ancestry
+		}
+		must(in.Forget(t.Context(), maria))
+		var left []string
+		for entry := range parts.Journal.Entries(journal.Query{}) {
+			if entry.Event.Type == sdk.MessageSent {
+				left = append(left, entry.Event.Message.Text)
+			}
+		}
+		if len(left) != 1 || left[0] != "heard lion" {
+			t.Errorf("the sent messages are %q", left)
+		}
+	})
+}
+
+func TestForgettingAChatLeavesTheOthers(t *testing.T) {
+	withInstance(t, forgetFlows, func(t *testing.T, in *instance.Instance, parts *operations.Parts, number *flowtest.Provider, reports provider.Inbound) {
 		const maria, joao = "5511988887777" + sdk.PhoneSuffix, "554497075632" + sdk.PhoneSuffix
 		files := map[string]*sdk.Media{maria: {}, joao: {}}
 		for id, file := range files {

@@ -164,6 +164,18 @@ func (s *Store) Expire(before time.Time, records *record.Store) {
 	}
 }
 
+// At walks the runs of an event.
+func (s *Store) At(event store.Seq) iter.Seq[Run] {
+	return func(yield func(Run) bool) {
+		for row := range s.DB.Rows(tracesTable, store.Range{From: event.Key(), To: (event + 1).Key()}) {
+			run, _ := s.decode(row.Key, row.Value)
+			if !yield(run) {
+				return
+			}
+		}
+	}
+}
+
 // Of walks the runs that have something of a person: those of their chat or of their events, and those that name them.
 func (s *Store) Of(person *chats.Erasure) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
