@@ -12,7 +12,7 @@ import (
 // That raises no event, which would name them again.
 func (b *Box) Erase(_ context.Context, person *chats.Erasure) error {
 	theirs := func(j *job) bool {
-		root := store.Seq(j.Ancestry.Root)
+		root := store.Seq(j.Root)
 		return person.Is(string(j.Chat)) && !person.Spares(root) || person.Own[root] || root == 0 && person.Answers[j.ID]
 	}
 	b.db.Sweep(jobs, store.Range{}, func(tx *store.Tx, row store.Row) {
