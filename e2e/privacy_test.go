@@ -225,7 +225,7 @@ func TestSearchExportAndErasureCoverEveryNode(t *testing.T) {
 	}
 	for _, node := range c.Nodes {
 		exported := unzip(t, node.Call("GET /v1/people/"+harness.Maria+"/export", nil).Want(http.StatusOK).Document)
-		equal(t, "messages, chats and files", []int{len(found(node, harness.AdminToken, herWord)), len(found(node, harness.AdminToken, "7777")), len(exported)}, 6, 6, 30)
+		equal(t, "messages, chats and files", []int{len(found(node, harness.AdminToken, herWord)), len(found(node, harness.AdminToken, "7777")), len(exported)}, 6, 6, 36)
 	}
 	equal(t, "erased", []string{c.Nodes[1].Call("DELETE /v1/people/"+harness.Maria, nil).Want(http.StatusOK).Text("messages")}, "6")
 	equal(t, "what is left", found(c.Nodes[0], harness.AdminToken, herWord))

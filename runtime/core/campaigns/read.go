@@ -112,7 +112,10 @@ func (r *reader) checkSize(file []byte) error {
 		return nil
 	}
 	count := 0
-	for range r.country.Rows(file) {
+	for _, err := range r.country.Rows(file) {
+		if err != nil {
+			return wrong("file", err)
+		}
 		count++
 		if count > MaxRows+sampleRows {
 			return errTooLong

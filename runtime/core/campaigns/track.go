@@ -113,8 +113,8 @@ func (s *Store) noteReached(tx *store.Tx, chat chats.Key, c *campaign, line int)
 	if last.Campaign != c.id || last.Replied {
 		last.Lines = nil
 	}
-	lines := append(last.Lines[max(len(last.Lines)+1-mostAnswered, 0):], line)
-	tx.PutJSON(reachedTable, string(chat), reached{Campaign: c.id, Lines: lines, At: tx.Clock.Now()})
+	lines := last.Lines[max(len(last.Lines)+1-mostAnswered, 0):]
+	tx.PutJSON(reachedTable, string(chat), reached{Campaign: c.id, Lines: append(lines, line), At: tx.Clock.Now()})
 }
 
 func (s *Store) lastReached(tx *store.Tx, chat chats.Key) (last reached, found bool) {

@@ -21,7 +21,7 @@ func TestAScheduledMessageHoldsNothingUpAndSurvivesACrash(t *testing.T) {
 		r.crash()
 		waiting, _ := r.Message(recalled)
 		equal(t, "its time", waiting.SendAt.Format(time.RFC3339), "2000-01-01T08:00:00Z")
-		r.DB.Update(func(tx *store.Tx) { check(r.Box.Delete(tx, recalled)) })
+		r.DB.Update(func(tx *store.Tx) { check(r.Delete(tx, recalled)) })
 		pass(9*time.Hour - time.Second)
 		equal(t, "queued", r.Stats().Queued, 1)
 		pass(time.Second)
