@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -26,6 +27,7 @@ const (
 
 // readers is PDFium as WASM, with no files and bounded memory, so that no PDF can harm the service.
 var readers = sync.OnceValues(func() (pdfium.Pool, error) {
+	defer debug.FreeOSMemory() // compiling leaves far more garbage than the service has live data
 	return webassembly.Init(webassembly.Config{
 		MaxTotal: pdfsAtOnce, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,
 		RuntimeConfig: wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).

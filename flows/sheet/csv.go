@@ -28,7 +28,7 @@ var (
 func Text(data []byte) (string, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encodings[utf8.Valid(data)].NewDecoder()), data)
 	decoded := lineEnds.Replace(string(text))
-	if err != nil || strings.ContainsRune(decoded, 0) {
+	if err != nil || strings.ContainsRune(decoded, 0) || !utf8.ValidString(decoded) { // after UTF-8's mark, bytes pass unchecked
 		return "", errors.New("it is not text; save it as UTF-8")
 	}
 	return decoded, nil
