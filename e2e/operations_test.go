@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/plugins/builtin/openaitest"
 	"github.com/zapflow/zapflow/runtime/simulator/simclient"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -66,9 +67,11 @@ func TestRestoredBackupHasKeysMediaQuestionsAndQueues(t *testing.T) {
 func TestMetricsCountAndCoverTheAlertsAndTheManual(t *testing.T) {
 	t.Parallel()
 	receiver := harness.NewReceiver(t)
-	s := harness.Paired(t, "instances: {shop: }\nwebhooks: {crm: {url: "+receiver.URL+", events: [message.received]}}\n"+
-		"flows: [{name: echo, on: message.received, steps: [reply: hi]}]")
-	s.Sim.Says(harness.Maria, "one")
+	openAI, settings := newOpenAI(t)
+	openAI.Script(openaitest.Answer{Text: "one"}, openaitest.Answer{Text: "hi"})
+	s := harness.Paired(t, settings+"instances: {shop: }\nwebhooks: {crm: {url: "+receiver.URL+", events: [message.received]}}\n"+
+		`flows: [{name: echo, on: message.received, steps: [transcribe, {llm: {}, if: 'message.type == "audio"'}, reply: hi]}]`)
+	s.Sim.Write(voiceNote("one"))
 	s.Sim.Says(harness.Joao, "two")
 	s.Call("POST /v1/events", `{"type": "custom.anything"}`).Want(http.StatusAccepted)
 	var scraped string

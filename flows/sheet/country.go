@@ -57,20 +57,16 @@ func (c Country) shortDate() string {
 	return "dd/mm/yyyy"
 }
 
-var (
-	shownAmount = regexp.MustCompile(`^(\D*?)(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+)(\D*)$`)
-	// mayBeGrouped is a text such as 1.500, which the file does not tell from the number one and a half.
-	mayBeGrouped = regexp.MustCompile(`^\d{1,3}\.(\d{3}|\d*0)$`)
-)
+var shownAmount = regexp.MustCompile(`^(\D*?)(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+)(\D*)$`)
 
 // amount writes a number of an Excel file with the country's marks, since the file has those of no country.
-func (c Country) amount(shown, raw string) string {
-	if c.decimal != "," || !strings.ContainsAny(shown, ".,") || shown == raw && mayBeGrouped.MatchString(raw) {
+func (c Country) amount(shown, raw string, texts func() map[string]bool) string {
+	if c.decimal != "," || !strings.ContainsAny(shown, ".,") {
 		return shown
 	}
 	value, err := strconv.ParseFloat(raw, 64)
 	parts := shownAmount.FindStringSubmatch(shown)
-	if err != nil || parts == nil {
+	if err != nil || parts == nil || shown == raw && texts()[raw] {
 		return shown
 	}
 	written, _ := strconv.ParseFloat(strings.ReplaceAll(parts[2], ",", ""), 64)

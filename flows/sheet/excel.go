@@ -4,7 +4,10 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
+	"encoding/xml"
 	"fmt"
+	"regexp"
+	"sync"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -54,12 +57,14 @@ func guarded(call func() error) (err error) {
 }
 
 func (c Country) readExcel(data []byte, emit func(Row) bool) error {
-	if _, err := OpenZip(data); err != nil {
+	archive, err := OpenZip(data)
+	if err != nil {
 		return err
 	}
+	texts := sync.OnceValue(func() map[string]bool { return decimalTexts(archive) })
 	var book *excelize.File
 	var tabs []string
-	err := guarded(func() (err error) {
+	err = guarded(func() (err error) {
 		book, err = excelize.OpenReader(bytes.NewReader(data), excelize.Options{ShortDatePattern: c.shortDate()})
 		if err != nil {
 			return err
@@ -79,12 +84,35 @@ func (c Country) readExcel(data []byte, emit func(Row) bool) error {
 	}
 	more := true
 	for i := 0; i < len(tabs) && more && err == nil; i++ {
-		more, err = c.readTab(book, tabs[i], emit)
+		more, err = c.readTab(book, tabs[i], texts, emit)
 	}
 	return err
 }
 
-func (c Country) readTab(book *excelize.File, name string, emit func(Row) bool) (more bool, _ error) {
+var decimal = regexp.MustCompile(`^[-+]?\d+\.\d+$`)
+
+// decimalTexts finds the texts that look like numbers, such as 2.5. The library tells a cell's type only with its whole tab in memory.
+func decimalTexts(archive *zip.Reader) map[string]bool {
+	texts := map[string]bool{}
+	for _, part := range archive.File {
+		content, err := part.Open()
+		if err != nil {
+			continue // the library reports the damage
+		}
+		decoder, inText := xml.NewDecoder(content), false
+		for token, err := decoder.RawToken(); err == nil; token, err = decoder.RawToken() {
+			if text, isText := token.(xml.CharData); isText && inText && decimal.Match(text) {
+				texts[string(text)] = true
+			}
+			start, _ := token.(xml.StartElement)
+			inText = start.Name.Local == "t"
+		}
+		content.Close()
+	}
+	return texts
+}
+
+func (c Country) readTab(book *excelize.File, name string, texts func() map[string]bool, emit func(Row) bool) (more bool, _ error) {
 	var shown, raw *excelize.Rows
 	err := guarded(func() error {
 		var first, second error
@@ -114,7 +142,7 @@ func (c Country) readTab(book *excelize.File, name string, emit func(Row) bool) 
 			return true, err
 		}
 		for i := range min(len(row.Cells), len(row.Raw)) {
-			row.Cells[i] = c.amount(row.Cells[i], row.Raw[i])
+			row.Cells[i] = c.amount(row.Cells[i], row.Raw[i], texts)
 		}
 		more = emit(row)
 		if !more {

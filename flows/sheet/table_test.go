@@ -85,7 +85,7 @@ func TestAWorkbookReadsAsItsCountrySawIt(t *testing.T) {
 	for i, cell := range []struct {
 		value  any
 		format int
-	}{{day, 14}, {1234.5, 4}, {89.9, 0}, {"1.500", 0}, {5511988887777, 11}, {5511990000000, 11}, {day.Add(14 * time.Hour), 22}} {
+	}{{day, 14}, {1234.5, 4}, {89.9, 0}, {"1.500", 0}, {5511988887777, 11}, {5511990000000, 11}, {day.Add(14 * time.Hour), 22}, {"2.5", 0}, {1.125, 0}} {
 		name := string(rune('A'+i)) + "1"
 		style, err := book.NewStyle(&excelize.Style{NumFmt: cell.format})
 		if err := errors.Join(err, book.SetCellValue("Sheet1", name, cell.value), book.SetCellStyle("Sheet1", name, name, style)); err != nil {
@@ -93,11 +93,13 @@ func TestAWorkbookReadsAsItsCountrySawIt(t *testing.T) {
 		}
 	}
 	file, _ := book.WriteToBuffer()
-	for country, want := range map[string]string{"BR": "02/03/2027 1.234,50 89,9 1.500", "US": "3/2/2027 1,234.50 89.9 1.500", "DE": "02.03.2027 1.234,50 89,9 1.500"} {
+	for country, want := range map[string]string{
+		"BR": "02/03/2027 1.234,50 89,9 1.500 2.5 1,125", "US": "3/2/2027 1,234.50 89.9 1.500 2.5 1.125", "DE": "02.03.2027 1.234,50 89,9 1.500 2.5 1,125",
+	} {
 		row := rowsIn(t, country, file.Bytes())[0]
 		whole, _ := row.Phone(4)
 		_, rounded := row.Phone(5)
-		if got := strings.Join(row.Cells[:4], " "); got != want || row.Date(6) != "2027-03-02 14:00:00" || whole != "5511988887777" || !errors.Is(rounded, sheet.ErrRounded) {
+		if got := strings.Join(slices.Concat(row.Cells[:4], row.Cells[7:]), " "); got != want || row.Date(6) != "2027-03-02 14:00:00" || whole != "5511988887777" || !errors.Is(rounded, sheet.ErrRounded) {
 			t.Errorf("%s: %q, %s, %s, %v", country, row.Cells, row.Date(6), whole, rounded)
 		}
 	}
