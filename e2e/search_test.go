@@ -36,13 +36,17 @@ func TestThePhonesHistoryFillsConversationsAndSearchFindsThem(t *testing.T) {
 			{Phone: harness.Joao, Name: "João Conceição", Messages: []simclient.PastMessage{
 				{ID: "P1", Text: "old order of pão", Time: yesterday, Reaction: "❤"}, {Text: "it is ready", FromMe: true, Time: yesterday},
 				{Deleted: true, Time: yesterday}, {ID: "P4", Text: "thanks"},
+				{Text: "two, not three", Edited: true, Time: yesterday.Add(-time.Minute)}, {Text: "noted", FromMe: true, Failed: true, Time: yesterday.Add(-time.Second)},
 			}},
-			{Phone: family, Group: "Família", Messages: []simclient.PastMessage{{From: harness.Maria, Text: "old PÃO recipe"}}},
+			{Phone: family, Group: "Família", Messages: []simclient.PastMessage{{From: harness.Maria, Text: "old PÃO recipe"}, {From: harness.Maria, Deleted: true}}},
 		}}))
 		harness.Eventually(t, "the names", func() bool { return len(found(s, harness.AdminToken, "conceicao")) == 1 })
-		past := []string{"contact: old order of pão reactions.0.emoji=❤", "phone: it is ready status=read", "contact:  deleted=true", "contact: thanks"}
+		past := []string{
+			"contact: two, not three edited=true", "phone: noted status=failed",
+			"contact: old order of pão reactions.0.emoji=❤", "phone: it is ready status=read", "contact:  deleted=true", "contact: thanks",
+		}
 		awaitConversation(t, s, harness.Joao, past...)
-		awaitConversation(t, s, family, "contact: old PÃO recipe")
+		awaitConversation(t, s, family, "contact: old PÃO recipe", "contact:  deleted=true")
 		if events := s.Call("GET /v1/events?type=message.*", nil).Items("items"); len(events) > 0 || s.Sim.State(harness.Shop).Sent > 0 {
 			t.Errorf("the history raised events, or was answered: %s", events)
 		}
@@ -50,7 +54,7 @@ func TestThePhonesHistoryFillsConversationsAndSearchFindsThem(t *testing.T) {
 		// One that the history had comes again by itself, and another is edited.
 		s.Sim.Write(simclient.Message{From: harness.Joao, ID: "P4", Text: "thanks", Time: time.Now().Add(-2 * time.Minute)},
 			simclient.Message{From: harness.Joao, Text: "order of Pao doce", Edit: &simclient.Edit{ID: "P1"}})
-		past[0], past[3] = "contact: order of Pao doce edited=true reactions.0.emoji=❤", "contact João Conceição: thanks"
+		past[2], past[5] = "contact: order of Pao doce edited=true reactions.0.emoji=❤", "contact João Conceição: thanks"
 		awaitConversation(t, s, harness.Joao, past...)
 
 		// Enough for batches of the index.

@@ -40,7 +40,8 @@ func (s *Server) parseHistory(history []simclient.PastChat) (chats []pastChat, e
 			}
 			updateText(&past.name, chat.Name)
 			past.conversation = &waHistorySync.Conversation{
-				ID: new(past.lid.String()), TcToken: random.Bytes(11), TcTokenTimestamp: new(uint64(now())), EphemeralExpiration: &chat.DisappearsAfter,
+				ID: new(past.lid.String()), PnJID: new(past.phone.String()),
+				TcToken: random.Bytes(11), TcTokenTimestamp: new(uint64(now())), EphemeralExpiration: &chat.DisappearsAfter,
 			}
 		}
 		for _, message := range slices.Backward(chat.Messages) {
@@ -55,7 +56,8 @@ func (s *Server) parseHistory(history []simclient.PastChat) (chats []pastChat, e
 	return chats, nil
 }
 
-// pastMessage is a message as the phone's history has it: reactions are on it, and a deleted one is only a stub.
+// pastMessage is a message as the phone's history has it: reactions are on it, a deleted one is only a stub, and an
+// edited one is only its last edit.
 func (s *Server) pastMessage(chat *string, m simclient.PastMessage) (*waWeb.WebMessageInfo, error) {
 	web := &waWeb.WebMessageInfo{
 		Key:              &waCommon.MessageKey{RemoteJID: chat, FromMe: &m.FromMe, ID: new(cmp.Or(m.ID, newMessageID()))},
@@ -71,8 +73,18 @@ func (s *Server) pastMessage(chat *string, m simclient.PastMessage) (*waWeb.WebM
 	if m.FromMe {
 		web.Status = waWeb.WebMessageInfo_READ.Enum()
 	}
-	if m.Deleted {
+	if m.Failed {
+		web.Status = waWeb.WebMessageInfo_ERROR.Enum()
+	}
+	switch {
+	case m.Deleted && m.From != "":
+		web.Message, web.MessageStubType = nil, waWeb.WebMessageInfo_ADMIN_REVOKE.Enum()
+	case m.Deleted:
 		web.Message, web.MessageStubType = nil, waWeb.WebMessageInfo_REVOKE.Enum()
+	case m.Edited:
+		edit := &waE2E.ProtocolMessage{Type: waE2E.ProtocolMessage_MESSAGE_EDIT.Enum(), Key: web.Key, EditedMessage: web.Message}
+		web.Key = &waCommon.MessageKey{RemoteJID: chat, FromMe: &m.FromMe, ID: new(newMessageID())}
+		web.Message = &waE2E.Message{EditedMessage: &waE2E.FutureProofMessage{Message: &waE2E.Message{ProtocolMessage: edit}}}
 	}
 	if m.Reaction != "" {
 		web.Reactions = []*waWeb.Reaction{{Key: &waCommon.MessageKey{RemoteJID: chat, FromMe: new(true), ID: new(newMessageID())}, Text: &m.Reaction}}
@@ -97,7 +109,9 @@ func (s *Server) firstSync(d *device, chats []pastChat) (err error) {
 		}
 		d.account.knows[chat.person], d.account.heard[chat.person] = true, true
 		phone, lid := chat.phone.String(), chat.lid.String()
-		recent.PhoneNumberToLidMappings = append(recent.PhoneNumberToLidMappings, &waHistorySync.PhoneNumberToLIDMapping{PnJID: &phone, LidJID: &lid})
+		if len(chat.conversation.Messages) == 0 { // a phone may be only on its conversation
+			recent.PhoneNumberToLidMappings = append(recent.PhoneNumberToLidMappings, &waHistorySync.PhoneNumberToLIDMapping{PnJID: &phone, LidJID: &lid})
+		}
 		if chat.name != "" {
 			names.Pushnames = append(names.Pushnames, &waHistorySync.Pushname{ID: &phone, Pushname: new(chat.name)})
 		}

@@ -14,9 +14,17 @@ import (
 	"github.com/zapflow/zapflow/sdk"
 )
 
-// pastStatuses has those past sent.
+// pastStatuses has those other than sent.
 var pastStatuses = map[waWeb.WebMessageInfo_Status]string{
 	waWeb.WebMessageInfo_DELIVERY_ACK: sdk.StatusDelivered, waWeb.WebMessageInfo_READ: sdk.StatusRead, waWeb.WebMessageInfo_PLAYED: sdk.StatusRead,
+	waWeb.WebMessageInfo_ERROR: sdk.StatusFailed,
+}
+
+func pastStatus(web *waWeb.WebMessageInfo) string {
+	if web.Status == nil { // which would read as an error
+		return sdk.StatusSent
+	}
+	return cmp.Or(pastStatuses[*web.Status], sdk.StatusSent)
 }
 
 // learnPastMessages stores the messages of a chunk of history, which may be nil. It fails when the connection has ended.
@@ -25,6 +33,12 @@ func (c *connection) learnPastMessages(chunk *waHistorySync.HistorySync) error {
 		chat, err := types.ParseJID(past.GetID())
 		if err != nil || chat.Server == types.BroadcastServer {
 			continue
+		}
+		// whatsmeow reads only the chunk's list of phones and LIDs, which may lack this one.
+		for _, id := range []string{past.GetPnJID(), past.GetLidJID()} {
+			if other, err := types.ParseJID(id); err == nil {
+				c.client.StoreLIDPNMapping(c.ctx, plain(chat), plain(other))
+			}
 		}
 		// The phone lists them newest first, which is all that orders those of one second.
 		messages := slices.Clone(past.GetMessages())
@@ -49,11 +63,15 @@ func (c *connection) learnPastMessage(chat types.JID, chatName string, web *waWe
 	}
 	a, id := c.account, web.GetKey().GetID()
 	content, written := convert.Read(e.RawMessage, secrets{c, e})
-	revoked := web.GetMessageStubType() == waWeb.WebMessageInfo_REVOKE
-	if revoked {
-		content = convert.Content{Event: sdk.MessageReceived, Message: &sdk.Message{Type: sdk.MessageText}}
-	} else if !written || content.Event == sdk.MessageVoted {
+	// Of a message that was deleted or edited, the phone keeps only that change.
+	var change string
+	switch stub := web.GetMessageStubType(); {
+	case stub == waWeb.WebMessageInfo_REVOKE, stub == waWeb.WebMessageInfo_ADMIN_REVOKE:
+		change, content = sdk.MessageDeleted, convert.Content{Event: sdk.MessageReceived, Message: &sdk.Message{Type: sdk.MessageText}}
+	case !written, content.Event == sdk.MessageVoted:
 		return true
+	case content.Event == sdk.MessageEdited:
+		change, id, content.Event = sdk.MessageEdited, content.Message.ID, sdk.MessageReceived
 	}
 	event := &sdk.Event{Type: content.Event, Time: e.Info.Timestamp, Message: content.Message}
 	a.ids.address(event, &e.Info)
@@ -68,12 +86,13 @@ func (c *connection) learnPastMessage(chat types.JID, chatName string, web *waWe
 	}
 	return c.update(func(tx *store.Tx) {
 		a.ids.nameReferences(event, content.QuotedMentions)
-		isNew := a.inbound.Past(tx, event, cmp.Or(pastStatuses[web.GetStatus()], sdk.StatusSent), downloadsOf(tx, &e.Info, content)...)
+		isNew := a.inbound.Past(tx, event, pastStatus(web), downloadsOf(tx, &e.Info, content)...)
+		if change != "" {
+			changed := &sdk.Message{ID: id, Text: event.Message.Text}
+			a.inbound.Past(tx, &sdk.Event{Type: change, Time: event.Time, Chat: event.Chat, Sender: event.Sender, Message: changed}, "")
+		}
 		if !isNew {
 			return
-		}
-		if revoked {
-			a.inbound.Past(tx, &sdk.Event{Type: sdk.MessageDeleted, Time: event.Time, Chat: event.Chat, Message: &sdk.Message{ID: id}}, "")
 		}
 		for _, reaction := range web.GetReactions() {
 			a.inbound.Past(tx, a.pastReaction(event, reaction), "")

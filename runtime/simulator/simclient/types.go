@@ -36,7 +36,9 @@ type PastMessage struct {
 	Time     time.Time `json:"time,omitzero"`     // a minute ago when absent
 	From     string    `json:"from,omitempty"`    // in a group
 	FromMe   bool      `json:"from_me,omitempty"` // it shows as read
-	Deleted  bool      `json:"deleted,omitempty"`
+	Deleted  bool      `json:"deleted,omitempty"` // in a group, by an admin
+	Edited   bool      `json:"edited,omitempty"`
+	Failed   bool      `json:"failed,omitempty"`   // the phone could not send it
 	Reaction string    `json:"reaction,omitempty"` // of the account
 }
 
