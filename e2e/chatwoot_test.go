@@ -7,6 +7,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +17,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -62,8 +65,20 @@ func newChatwoot(t *testing.T) *chatwoot {
 	route("", c.createContact)
 	route("/{contact}/conversations", c.createConversation)
 	route("/{contact}/conversations/{id}/messages", c.createMessage)
-	mux.Handle("GET /rails/active_storage/blobs/redirect/", http.RedirectHandler("/rails/active_storage/disk/signed/quote.pdf", http.StatusFound))
-	mux.HandleFunc("GET /rails/active_storage/disk/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "%PDF-1.7 a quote") })
+	mux.HandleFunc("GET /rails/active_storage/blobs/redirect/signed/{name}", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "/rails/active_storage/disk/signed/"+r.PathValue("name"), http.StatusFound)
+	})
+	var stored atomic.Bool // the webhook leaves before the upload has ended
+	var picture bytes.Buffer
+	harness.Must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+	files := map[string]string{"quote.pdf": "%PDF-1.7 a quote", "wave.gif": "GIF89a waving", "map.png": picture.String()}
+	mux.HandleFunc("GET /rails/active_storage/disk/signed/{name}", func(w http.ResponseWriter, r *http.Request) {
+		if early := !stored.Swap(true); early {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		http.ServeContent(w, r, r.PathValue("name"), time.Time{}, strings.NewReader(files[r.PathValue("name")]))
+	})
 	c.Server = httptest.NewServer(mux)
 	t.Cleanup(c.Close)
 	return c
@@ -137,15 +152,25 @@ func TestChatwootExampleBridgesBothWaysWithFiles(t *testing.T) {
 	equal(t, "in Chatwoot", []string{<-desk.messages, <-desk.messages}, "1: Olá", "1: file.oga (audio/ogg; codecs=opus) words")
 	desk.change(func() {
 		desk.post("note", map[string]any{"message_type": "outgoing", "private": true, "content": "Owes us."})
-		for range 2 { // a retry has the same delivery
-			desk.post("answer", map[string]any{"message_type": "outgoing", "private": false, "content": "Here it is.", "attachments": []any{
-				map[string]any{"file_type": "file", "data_url": desk.URL + "/rails/active_storage/blobs/redirect/signed/quote.pdf"},
-			}})
+		file := func(kind, name string) any {
+			return map[string]any{"file_type": kind, "data_url": desk.URL + "/rails/active_storage/blobs/redirect/signed/" + name}
 		}
-		desk.post("last", map[string]any{"message_type": "outgoing", "private": false, "content": "Bye."})
+		for range 2 { // a retry has the same delivery
+			desk.post("answer", map[string]any{
+				"message_type": "outgoing", "private": false, "content": `**Here** it is: 2 \* 5, at <https://shop.example>`,
+				"attachments": []any{file("file", "quote.pdf"), file("image", "wave.gif"), file("image", "map.png")},
+			})
+		}
 	})
-	sent := s.Sim.AwaitSent(harness.Shop, 3)
-	equal(t, "on WhatsApp", []string{sent[0].Text, harness.Document(sent[1].Message).Text("documentMessage.fileName"), sent[2].Text}, "Here it is.", "quote.pdf", "Bye.")
+	s.Sim.AwaitSent(harness.Shop, 4)
+	desk.change(func() {
+		desk.post("survey", map[string]any{"message_type": "template", "private": false, "content": "Rate us."})
+	})
+	sent := s.Sim.AwaitSent(harness.Shop, 5)
+	field := func(i int, path string) string { return harness.Document(sent[i].Message).Text(path) }
+	equal(t, "on WhatsApp", []string{
+		sent[0].Text, field(1, "documentMessage.fileName"), field(2, "documentMessage.fileName"), field(3, "imageMessage.mimetype"), sent[4].Text,
+	}, "*Here* it is: 2 * 5, at https://shop.example", "quote.pdf", "wave.gif", "image/png", "Rate us.")
 
 	desk.change(func() { clear(desk.contacts) })
 	s.Sim.Says(harness.Maria, "Still there?")

@@ -62,18 +62,38 @@ flows:
   - name: from chatwoot
     on: source.chatwoot
     handoff: off
+    # A template is the inbox's greeting, its out-of-office message or its survey.
     if: >-
-      data.body.event == "message_created" && data.body.message_type == "outgoing" && !data.body.private &&
+      data.body.event == "message_created" && data.body.message_type in ["outgoing", "template"] && !data.body.private &&
       string(data.body.inbox.id) == env.CHATWOOT_INBOX_ID && chat.id != ""
     steps:
       - set:
           chatwoot: {contact: "${{ data.body.conversation.contact_inbox.source_id }}", conversation: "${{ data.body.conversation.id }}"}
       - if: (data.body.content ?? "") != ""
-        reply: ${{ data.body.content }}
+        reply: ${{ from_markdown(data.body.content) }}
+      - if: len(data.body.attachments) == 0
+        stop:
+      # Chatwoot tells of a message before it has stored its files, so this waits up to a minute for the last.
       - for_each:
-          items: ${{ data.body.attachments ?? [] }}
+          items: ${{ 1..30 }}
           steps:
-            - reply:
-                media:
-                  url: ${{ item.data_url }}
-                  type: '${{ item.file_type in ["image", "video", "audio"] ? item.file_type : "document" }}'
+            - id: stored
+              retry: *patient
+              http:
+                url: ${{ last(data.body.attachments).data_url }}
+                headers: {Range: bytes=0-0}
+                accept: '${{ item < 30 ? ["404"] : [] }}'
+            - if: steps.stored.status != 404
+              for_each:
+                items: ${{ data.body.attachments }}
+                steps:
+                  - reply:
+                      media:
+                        url: ${{ item.data_url }}
+                        # What WhatsApp does not play, such as a GIF or a WebM video, goes as a document.
+                        type: >-
+                          ${{ item.file_type != "file" && item.data_url matches "(?i)[.](jpe?g|png|webp|mp4|mp3|m4a|aac|og[ga]|opus)$"
+                          ? item.file_type : "document" }}
+            - if: steps.stored.status != 404
+              stop:
+            - wait: 2s

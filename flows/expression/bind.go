@@ -174,7 +174,7 @@ func (b *binder) function(node *ast.Node, n *ast.CallNode) {
 	case writers[callee.Value] != nil:
 		b.format(node, n, callee.Value)
 	case !slices.ContainsFunc(helpers, func(f *builtin.Function) bool { return f.Name == callee.Value }):
-		known := slices.Concat([]string{"within", "same_phone", "fold"}, slices.Collect(maps.Keys(writers)), builtin.Names)
+		known := slices.Concat([]string{"within", "same_phone", "fold", "from_markdown"}, slices.Collect(maps.Keys(writers)), builtin.Names)
 		b.mistake(callee, "%s", suggest.Unknown("function", callee.Value, known))
 		*node = b.call(n, anyType, nil)
 	}

@@ -13,11 +13,13 @@ import (
 	"github.com/expr-lang/expr/builtin"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/zapflow/zapflow/flows/marks"
 	"github.com/zapflow/zapflow/sdk"
 )
 
 var helpers = append([]*builtin.Function{
 	helper[func(any) string]("fold", func(args ...any) (any, error) { return Fold(sdk.Text(args[0])), nil }),
+	helper[func(any) string]("from_markdown", func(args ...any) (any, error) { return marks.FromMarkdown(sdk.Text(args[0])), nil }),
 	// expr's own versions of these follow Go's random map order, and a run must give the same result twice.
 	inKeyOrder("keys", func(key string, _ any) any { return key }),
 	inKeyOrder("values", func(_ string, value any) any { return value }),

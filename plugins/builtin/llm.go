@@ -9,6 +9,7 @@ import (
 	"github.com/openai/openai-go/v3/shared"
 
 	"github.com/zapflow/zapflow/flows"
+	"github.com/zapflow/zapflow/flows/marks"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -129,7 +130,7 @@ func (args llmArgs) converse(host sdk.Host, clients Clients) (any, error) {
 
 func (args llmArgs) result(text string) (llmResult, error) {
 	if args.Schema == nil {
-		return llmResult{Text: whatsAppMarks(text), Raw: text}, nil
+		return llmResult{Text: marks.FromMarkdown(text), Raw: text}, nil
 	}
 	value, err := parseAgainst(args.Schema, text)
 	if err != nil {

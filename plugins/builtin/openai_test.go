@@ -183,3 +183,12 @@ func TestAudioThatOpenAIDoesNotReadIsConvertedOrRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestTheAnswerHasMarksAndItsOriginalButJSONIsLeftAlone(t *testing.T) {
+	h := newModelHost(t, sdk.OpenAI{}, openaitest.Answer{Text: "**hi**"}, openaitest.Answer{Text: `["**hi**"]`})
+	words, _ := h.llm(llmArgs{})
+	value, _ := h.llm(llmArgs{Schema: map[string]any{"type": "array"}})
+	if words.Text != "*hi*" || words.Raw != "**hi**" || value.Text != `["**hi**"]` || value.Raw != value.Text {
+		t.Errorf("got %+v and %+v", words, value)
+	}
+}

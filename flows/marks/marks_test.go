@@ -1,13 +1,10 @@
-package builtin
+package marks
 
 import (
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"github.com/zapflow/zapflow/plugins/builtin/openaitest"
-	"github.com/zapflow/zapflow/sdk"
 )
 
 func TestMarkdownBecomesWhatsAppsMarks(t *testing.T) {
@@ -25,7 +22,7 @@ func TestMarkdownBecomesWhatsAppsMarks(t *testing.T) {
 		`5 \* 3 &amp; more`:          "5 * 3 & more",
 		"a\n\n---\n\nb":              "a\n\n──────\n\nb",
 	} {
-		if got := whatsAppMarks(markdown); got != want {
+		if got := FromMarkdown(markdown); got != want {
 			t.Errorf("%q gave %q, want %q", markdown, got, want)
 		}
 	}
@@ -37,7 +34,7 @@ func TestTextThatIsNotMarkdownStaysAsItIs(t *testing.T) {
 		"https://a.example/__init__/x_y_?q=1&copy=2", "Choose:\n1. bread\n3. cake\n\n0. back", "1) a\n2) b", "42.", "- a\n\n- b", "> said\n> twice\n\nyes",
 		"a < b > c, <name> and AT&T", "~5 min, or ~10", "#1 seller", `{"a": [1, 2]}`, "[1]: https://a.example", "<!-- a\nb -->", "_already_ ~marked~",
 	} {
-		if got := whatsAppMarks(text); got != text {
+		if got := FromMarkdown(text); got != text {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
@@ -50,17 +47,8 @@ func TestNoWordIsLostToMarks(t *testing.T) {
 		if strings.Contains(markdown, "```") || strings.Contains(markdown, "~~~") { // whose first line names a language
 			return
 		}
-		if got := whatsAppMarks(markdown); strings.Count(got, "word") != strings.Count(markdown, "word") {
+		if got := FromMarkdown(markdown); strings.Count(got, "word") != strings.Count(markdown, "word") {
 			t.Fatalf("%q became %q", markdown, got)
 		}
 	})
-}
-
-func TestTheAnswerHasMarksAndItsOriginalButJSONIsLeftAlone(t *testing.T) {
-	h := newModelHost(t, sdk.OpenAI{}, openaitest.Answer{Text: "**hi**"}, openaitest.Answer{Text: `["**hi**"]`})
-	words, _ := h.llm(llmArgs{})
-	value, _ := h.llm(llmArgs{Schema: map[string]any{"type": "array"}})
-	if words.Text != "*hi*" || words.Raw != "**hi**" || value.Text != `["**hi**"]` || value.Raw != value.Text {
-		t.Errorf("got %+v and %+v", words, value)
-	}
 }

@@ -1,4 +1,5 @@
-package builtin
+// Package marks turns Markdown into the marks that WhatsApp shows.
+package marks
 
 import (
 	"bytes"
@@ -20,8 +21,8 @@ import (
 
 var markdownParser = sync.OnceValue(func() parser.Parser { return goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser() })
 
-// whatsAppMarks rewrites Markdown in the marks that WhatsApp shows. What WhatsApp has no mark for becomes plain text.
-func whatsAppMarks(markdown string) string {
+// FromMarkdown rewrites Markdown in the marks that WhatsApp shows. What WhatsApp has no mark for becomes plain text.
+func FromMarkdown(markdown string) string {
 	w := marksWriter{source: []byte(markdown)}
 	written := w.blocks(markdownParser().Parse(text.NewReader(w.source)))
 	return cmp.Or(strings.TrimSpace(written), markdown)
