@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -213,4 +214,21 @@ flows: [{name: up, on: message.received, steps: [{http: {url: "`+desk.URL+`", mu
 		simclient.Message{From: harness.Maria, Text: "a\r\n--b"},
 	)
 	equal(t, "the forms", []string{<-forms, <-forms}, `true "" ação "1".pdf application/pdf "\x00\xff--"`, `true "a\r\n--b"`)
+}
+
+func TestAGatewaysOutageInsideA200GoesToTheFallback(t *testing.T) {
+	t.Parallel()
+	openAI, _ := newOpenAI(t)
+	s := harness.Paired(t, fmt.Sprintf(`
+instances: {shop: }
+openai: {base_url: %s/v1, api_key: %s, model: first, fallback: {model: spare}}
+flows: [{name: agent, on: message.received, steps: [{llm: {}, retry: 1}, {reply: "${{ steps.llm.text }} by ${{ steps.llm.model }}"}]}]`, openAI.URL, openaitest.Key))
+	for _, body := range []string{
+		`{"error": {"code": 502, "message": "Provider returned error"}}`,
+		`{"choices": [{"finish_reason": "error", "message": {"role": "assistant", "content": "The price is 1"}}]}`,
+	} {
+		openAI.Script(openaitest.Answer{Fault: &openaitest.Fault{Status: http.StatusOK, Body: json.RawMessage(body)}}, openaitest.Answer{Text: "whole"})
+		s.Sim.Says(harness.Maria, "hello")
+	}
+	equal(t, "the replies", sentTexts(s.Sim.AwaitSent(harness.Shop, 2)), "whole by spare", "whole by spare")
 }

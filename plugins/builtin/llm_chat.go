@@ -3,6 +3,8 @@ package builtin
 import (
 	"cmp"
 	"context"
+	"errors"
+	"regexp"
 
 	"github.com/goccy/go-json"
 	"github.com/openai/openai-go/v3"
@@ -22,6 +24,9 @@ func askChat(ctx context.Context, q llmRequest, options []option.RequestOption) 
 	return answer, err
 }
 
+// outage matches the code of an error that may pass.
+var outage = regexp.MustCompile(`^(408|429|5\d\d|server_error|rate_limit_exceeded)$`)
+
 func complete(ctx context.Context, params openai.ChatCompletionNewParams, options []option.RequestOption) (none openai.ChatCompletionMessage, used tokens, _ error) {
 	service := openai.NewChatCompletionService(options...)
 	completion, err := service.New(ctx, params)
@@ -32,12 +37,18 @@ func complete(ctx context.Context, params openai.ChatCompletionNewParams, option
 	usage := completion.Usage
 	used = tokens{int(usage.PromptTokens), int(max(usage.CompletionTokens, usage.TotalTokens-usage.PromptTokens))}
 	if len(completion.Choices) == 0 { // some gateways send their errors with a 200
-		return none, used, noAnswer(cmp.Or(readAPIError([]byte(completion.RawJSON())).message, "it sent no choices"))
+		failure := readAPIError([]byte(completion.RawJSON()))
+		if outage.MatchString(failure.code) {
+			return none, used, errors.New(failure.message) // which is tried again
+		}
+		return none, used, noAnswer(cmp.Or(failure.message, "it sent no choices"))
 	}
 	choice := completion.Choices[0]
 	switch {
 	case choice.Message.Refusal != "":
 		return none, used, noAnswer("it refused: " + choice.Message.Refusal)
+	case choice.FinishReason == "error" || choice.FinishReason == "insufficient_system_resource": // OpenRouter's and DeepSeek's
+		return none, used, errors.New("it broke off its answer: " + choice.FinishReason)
 	case choice.FinishReason == "length" || choice.FinishReason == "content_filter":
 		return none, used, noAnswer("it was cut short: " + choice.FinishReason)
 	}
@@ -56,9 +67,11 @@ func chatParams(q llmRequest) openai.ChatCompletionNewParams {
 		}
 	}
 	for _, name := range q.toolNames() {
-		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{
-			Name: name, Description: openai.String(q.Tools[name].Description), Parameters: q.Tools[name].Parameters,
-		}))
+		function := shared.FunctionDefinitionParam{Name: name, Description: openai.String(q.Tools[name].Description)}
+		if q.Tools[name].Parameters != nil {
+			function.Parameters = q.Tools[name].offered()
+		}
+		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(function))
 	}
 	if q.forbidTools {
 		params.ToolChoice.OfAuto = openai.String("none")

@@ -79,10 +79,7 @@ func responsesParams(q llmRequest) responses.ResponseNewParams {
 	}
 	for _, name := range q.toolNames() {
 		function := &responses.FunctionToolParam{
-			Name: name, Description: openai.String(q.Tools[name].Description), Parameters: q.Tools[name].Parameters, Strict: openai.Bool(false),
-		}
-		if function.Parameters == nil {
-			function.Parameters = map[string]any{"type": "object", "properties": map[string]any{}}
+			Name: name, Description: openai.String(q.Tools[name].Description), Parameters: q.Tools[name].offered(), Strict: openai.Bool(false),
 		}
 		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: function})
 	}

@@ -3,13 +3,11 @@ package builtin
 import (
 	"context"
 	"errors"
-	"net/http"
 	"os"
 	"os/exec"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode"
 
 	"github.com/hashicorp/golang-lru/v2/expirable"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -109,7 +107,7 @@ func (c *mcpClient) session(ctx context.Context, key string, server sdk.MCPServe
 func (c *mcpClient) transport(server sdk.MCPServer) mcp.Transport {
 	if len(server.Command) == 0 {
 		client := *c.clients(server.URL.Trusted)
-		client.Transport = withHeaders{client.Transport, server.Headers}
+		client.Transport = mcpTransport{client.Transport, server.Headers}
 		client.CheckRedirect = httpArgs{URL: sdk.URL{Pinned: true}}.checkRedirect
 		return &mcp.StreamableClientTransport{Endpoint: server.URL.Text, HTTPClient: &client, DisableStandaloneSSE: true}
 	}
@@ -125,19 +123,6 @@ func (c *mcpClient) transport(server sdk.MCPServer) mcp.Transport {
 		command.Env = append(command.Env, name+"="+value)
 	}
 	return &mcp.CommandTransport{Command: command}
-}
-
-type withHeaders struct {
-	http.RoundTripper
-	headers map[string]string
-}
-
-func (w withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	for name, value := range w.headers {
-		request.Header.Set(name, escapeWhere(value, unicode.IsControl))
-	}
-	return w.RoundTripper.RoundTrip(request)
 }
 
 func (c *mcpClient) list(ctx context.Context, key string, server sdk.MCPServer) (listed listedTools, err error) {

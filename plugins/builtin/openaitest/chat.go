@@ -16,10 +16,12 @@ type chatRequest struct {
 	Model       string
 	Effort      string `json:"reasoning_effort"`
 	Temperature *float64
-	Tools       []any
-	Modalities  []string
-	Audio       struct{ Format, Voice string }
-	Messages    []struct {
+	Tools       []struct {
+		Function struct{ Parameters map[string]any }
+	}
+	Modalities []string
+	Audio      struct{ Format, Voice string }
+	Messages   []struct {
 		Role    string
 		Content json.RawMessage
 		Calls   []struct {
@@ -81,6 +83,11 @@ func (request chatRequest) check() *Fault {
 	}
 	if speaks := slices.Contains(request.Modalities, "audio") && request.Audio.Voice != ""; speaks != strings.HasPrefix(request.Model, "gpt-audio") {
 		return badParameter("model", "This model requires that either input content or output modality contain audio.")
+	}
+	for _, tool := range request.Tools {
+		if fault := checkParameters(tool.Function.Parameters); fault != nil {
+			return fault
+		}
 	}
 	open := map[string]bool{}
 	for i, message := range request.Messages {

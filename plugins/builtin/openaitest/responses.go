@@ -93,6 +93,9 @@ func (request responsesRequest) check() *Fault {
 		if tool.Name == "" || tool.Parameters == nil {
 			return badParameter("tools", "A function needs a name and parameters.")
 		}
+		if fault := checkParameters(tool.Parameters); fault != nil {
+			return fault
+		}
 	}
 	return request.checkInput()
 }
