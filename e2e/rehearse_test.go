@@ -147,3 +147,57 @@ func TestChatBecomesATestThatPassesAndNamesNobody(t *testing.T) {
 		t.Errorf("after an edit: %s", output)
 	}
 }
+
+func TestRehearsalKnowsFoldersUploadsAndEmbeddings(t *testing.T) {
+	t.Parallel()
+	for name, embedding := range map[string]string{"by keywords": "", "by meaning": "embedding_model: small, "} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			openAI, settings := newOpenAI(t)
+			p := &pastService{t: t, flows: strings.Replace(settings, "{", "{daily_tokens: 1000000, "+embedding, 1) + `
+knowledge: {faq: ./docs, prices: }
+webhooks: {crm: "` + harness.NewReceiver(t).URL + `"}
+instances: {shop: }
+flows:
+  - name: agent
+    on: message.received
+    steps:
+      - lookup: {in: prices, limit: 1}
+      - llm: {system: Be brief., knowledge: [faq, prices]}
+      - reply: ${{ steps.llm.text }} (${{ steps.lookup.passages[0].source }})
+`}
+			p.Service = harness.NewService(t, harness.NewSim(t), p.flows)
+			p.WriteFile("docs/hours.md", "Bread is ready at nine.")
+			p.Start()
+			p.Pair("shop", harness.Shop)
+			p.Call("PUT /v1/knowledge/prices/files/prices.txt", "Bread costs 4.").Want(http.StatusOK)
+			wantAll(t, p.run("rehearse", "--chat", harness.Joao), "nothing was played")
+			openAI.Script(openaitest.Answer{Text: "Four."}, openaitest.Answer{Text: "Four."}, openaitest.Answer{Text: "It is 4."})
+			p.Sim.Says(harness.Joao, "bread?")
+			p.Sim.AwaitSent(harness.Shop, 1)
+			harness.Eventually(t, "the run to end", func() bool { return p.Call("GET /v1/runs?flow=agent", nil).Text("items.0.status") == "done" })
+
+			for _, args := range [][]string{{"rehearse"}, {"rehearse", "--live"}} {
+				if output := p.run(args...); !strings.Contains(output, "no difference.\n") || strings.Contains(output, "!") {
+					t.Errorf("%v with unchanged files:\n%s", args, output)
+				}
+			}
+			wantAll(t, string(openAI.Requests()[1]), "ready at nine", "Bread costs 4.")
+
+			p.edit("edited.yaml", "daily_tokens: 1000000", "daily_tokens: 1")
+			output := p.run("rehearse", "--config", "edited.yaml", "--live")
+			wantAll(t, output, "Four. (prices.txt) | It is 4. (prices.txt)", "1 would differ", "output tokens")
+			if strings.Contains(output, "webhooks") {
+				t.Errorf("a webhook repeats the reply's difference, or tells of the limit:\n%s", output)
+			}
+
+			p.WriteFile("new/hours.md", "Bread is ready at ten.")
+			p.edit("edited.yaml", "./docs", "./new")
+			wantAll(t, p.run("rehearse", "--config", "edited.yaml"), "llm was shown other passages")
+
+			wantAll(t, p.run("test", "--from-chat", harness.Joao), "bot: Four. (prices.txt)")
+			p.run("test", "--from-chat", harness.Joao, "chat.test.yaml")
+			wantAll(t, p.run("test"), "1 passed, 0 failed")
+		})
+	}
+}

@@ -6,8 +6,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +32,9 @@ type rehearsalReport struct {
 	Different int                  `json:"chats_different"`
 	Since     time.Time            `json:"since"`
 	Chats     []testrun.ChatReport `json:"chats"`
+	// What --live used.
+	InputTokens  int `json:"input_tokens,omitempty"`
+	OutputTokens int `json:"output_tokens,omitempty"`
 }
 
 func rehearseCommand() *cobra.Command {
@@ -54,6 +59,7 @@ func rehearseCommand() *cobra.Command {
 		asked.Del("instance")
 		asked.Set("since", since.String())
 		asked.Set("history", strconv.FormatBool(*live))
+		asked.Set("uploads", "true")
 		report := rehearsalReport{Chats: []testrun.ChatReport{}}
 		for i := 0; err == nil && i < len(instances); i++ {
 			err = report.add(c, rehearsal, "/v1/instances/"+instances[i].Name+"/recording?"+asked.Encode())
@@ -61,6 +67,7 @@ func rehearseCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		report.InputTokens, report.OutputTokens = rehearsal.Used.InputTokens, rehearsal.Used.OutputTokens
 		return c.show(report, func() { report.print(c.out, *live) })
 	})
 }
@@ -123,27 +130,30 @@ func (r *rehearsalReport) add(c *client, rehearsal *testrun.Rehearsal, path stri
 }
 
 func (r *rehearsalReport) print(out io.Writer, live bool) {
-	unanswered := 0
+	unanswered, alike := 0, map[string][]string{} // the chats that do not differ, by what the record lacked
 	for _, chat := range r.Chats {
-		fmt.Fprintf(out, "%s, %s\n", chat.Instance, cmp.Or(oneLine(shortChat(chat.Chat)), "outside any chat"))
+		name := chat.Instance + ", " + cmp.Or(oneLine(shortChat(chat.Chat)), "outside any chat")
+		unanswered += min(len(chat.Unanswered), 1)
 		if len(chat.Differences) > 0 {
-			sideBySide(out, []string{"BEFORE"}, []string{"AFTER"})
-		}
-		for _, difference := range chat.Differences {
-			about := difference.About
-			if !difference.At.IsZero() {
-				about = localTime(difference.At) + " " + about
-			}
-			fmt.Fprintf(out, "  > %.300s\n", oneLine(about))
-			sideBySide(out, difference.Before, difference.After)
+			printDifferences(out, name, chat)
+			continue
 		}
 		for _, missed := range chat.Unanswered {
-			fmt.Fprintf(out, "  ! %s\n", oneLine(missed))
+			alike[missed] = append(alike[missed], name)
 		}
-		unanswered += min(len(chat.Unanswered), 1)
-		fmt.Fprintln(out)
 	}
-	fmt.Fprintf(out, "Played %d events in %d chats since %s: ", r.Events, r.Played, localTime(r.Since))
+	for _, missed := range slices.Sorted(maps.Keys(alike)) {
+		names := alike[missed]
+		if len(names) > namedChats {
+			names = append(names[:namedChats], fmt.Sprintf("and %d more", len(names)-namedChats))
+		}
+		fmt.Fprintf(out, "%s\n  ! %s\n\n", strings.Join(names, "; "), oneLine(missed))
+	}
+	if r.Events+len(r.Chats) == 0 {
+		fmt.Fprintf(out, "Nothing has come since %s, so nothing was played.\n", localTime(r.Since))
+		return
+	}
+	fmt.Fprintf(out, "Played %s in %s since %s: ", counted(r.Events, "event"), counted(r.Played, "chat"), localTime(r.Since))
 	if r.Different == 0 {
 		fmt.Fprintln(out, "no difference.")
 	} else {
@@ -152,9 +162,32 @@ func (r *rehearsalReport) print(out io.Writer, live bool) {
 	if unanswered > 0 {
 		fmt.Fprintf(out, "In %d the record had no answer (!), so more may differ there.%s\n", unanswered, map[bool]string{false: " --live asks the model again."}[live])
 	}
+	if live {
+		fmt.Fprintf(out, "Asking again used %d input and %d output tokens, which are on no instance's bill.\n", r.InputTokens, r.OutputTokens)
+	}
 }
 
-const columnWidth = 58
+func printDifferences(out io.Writer, name string, chat testrun.ChatReport) {
+	fmt.Fprintln(out, name)
+	sideBySide(out, []string{"BEFORE"}, []string{"AFTER"})
+	for _, difference := range chat.Differences {
+		about := difference.About
+		if !difference.At.IsZero() {
+			about = localTime(difference.At) + " " + about
+		}
+		fmt.Fprintf(out, "  > %.300s\n", oneLine(about))
+		sideBySide(out, difference.Before, difference.After)
+	}
+	for _, missed := range chat.Unanswered {
+		fmt.Fprintf(out, "  ! %s\n", oneLine(missed))
+	}
+	fmt.Fprintln(out)
+}
+
+const (
+	columnWidth = 58
+	namedChats  = 3
+)
 
 func sideBySide(out io.Writer, left, right []string) {
 	columns := [2][]string{wrap(left), wrap(right)}

@@ -13,6 +13,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/engine"
 	"github.com/zapflow/zapflow/runtime/core/engine/trace"
 	"github.com/zapflow/zapflow/runtime/core/journal"
+	"github.com/zapflow/zapflow/runtime/core/knowledge"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -36,6 +37,7 @@ type Recording struct {
 	Runs     []trace.Whole         `json:"runs" doc:"Those that made requests or were interrupted, with only the steps that did."`
 	Chats    map[string]*ChatStart `json:"chats" doc:"By id."`
 	Global   sdk.Object            `json:"global,omitempty"`
+	Uploads  []knowledge.Upload    `json:"uploads,omitempty" doc:"The files of its own knowledge, as they are now."`
 }
 
 // Arrival is an event, and when it came.
@@ -57,6 +59,7 @@ type RecordingRequest struct {
 	Since   time.Time `query:"since" doc:"The default is a day ago. It is moved up to the oldest run that is kept."`
 	Chat    string    `query:"chat" doc:"Only this chat, by id or phone."`
 	History bool      `query:"history" doc:"Include the earlier messages of each chat."`
+	Uploads bool      `query:"uploads" doc:"Include the text of the files that it was given as knowledge."`
 }
 
 // recorder gathers a Recording.
@@ -96,6 +99,9 @@ func (in *Instance) Record(request RecordingRequest) (Recording, error) {
 		r.findStart(chat, state)
 	}
 	r.findGlobal()
+	if request.Uploads && len(r.entries) > 0 {
+		r.Uploads = in.parts.Knowledge.Uploads()
+	}
 	slices.SortFunc(r.entries, func(a, b journal.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	for _, entry := range r.entries {
 		r.Events = append(r.Events, Arrival{entry.Seq.Time(), entry.Event})

@@ -58,13 +58,17 @@ func (l *Library) Put(ctx context.Context, name, fileName string, data []byte) (
 	if err != nil {
 		return File{}, err
 	}
+	return l.keep(name, File{Name: fileName, Size: int64(len(data))}, passages)
+}
+
+func (l *Library) keep(name string, file File, passages []sdk.Passage) (_ File, err error) {
 	own, encoded := uploads{l.db, name}, l.db.Encode(passages)
-	file := File{Name: fileName, Size: int64(len(data)), Passages: len(passages)}
+	file.Passages = len(passages)
 	l.db.Update(func(tx *store.Tx) {
 		others, _ := own.list() // a store that fails says so at the barrier
 		count, total := 1, len(passages)
 		for _, other := range others {
-			if other.Name != fileName {
+			if other.Name != file.Name {
 				count, total = count+1, total+other.Passages
 			}
 		}
@@ -75,8 +79,8 @@ func (l *Library) Put(ctx context.Context, name, fileName string, data []byte) (
 			err = errTooManyPassages
 		default:
 			file.Changed = tx.Next().Time().UTC()
-			tx.Put(passagesTable, own.key(fileName), encoded)
-			tx.PutJSON(filesTable, own.key(fileName), file)
+			tx.Put(passagesTable, own.key(file.Name), encoded)
+			tx.PutJSON(filesTable, own.key(file.Name), file)
 		}
 	})
 	l.of(name).changed()
@@ -98,4 +102,33 @@ func (l *Library) Delete(name, fileName string) (found bool) {
 		l.of(name).changed()
 	}
 	return found
+}
+
+// Upload is one of an instance's own files, as a rehearsal takes it along.
+type Upload struct {
+	Knowledge string        `json:"knowledge"`
+	Name      string        `json:"name"`
+	Passages  []sdk.Passage `json:"passages"`
+}
+
+// Uploads gives all of the instance's own files. A store that fails says so at the barrier.
+func (l *Library) Uploads() (all []Upload) {
+	for _, name := range l.config().Knowledge() {
+		own := uploads{l.db, name}
+		files, _ := own.list()
+		for _, file := range files {
+			passages, _ := own.read(file.Name)
+			all = append(all, Upload{name, file.Name, passages})
+		}
+	}
+	return all
+}
+
+// Restore adds files that Uploads gave.
+func (l *Library) Restore(all []Upload) (err error) {
+	for _, each := range all {
+		_, refused := l.keep(each.Knowledge, File{Name: each.Name}, each.Passages)
+		err = errors.Join(err, refused)
+	}
+	return err
 }

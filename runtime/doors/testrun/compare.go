@@ -42,8 +42,12 @@ type outcome struct {
 	webhooks   []string
 	state      []string
 	unanswered []string
-	asked      map[*trace.Request]string // the arguments that each answer of the record was given to
+	asked      map[*trace.Request]question // what each answer of the record was given to
+	found      string                      // the passages for the model's next request
+	said       []string                    // the texts of its replies
 }
+
+type question struct{ step, args, passages string }
 
 type turn struct {
 	at    time.Time
@@ -66,7 +70,7 @@ func (w *world) outcomes() map[string]*outcome {
 			chat = known.ID
 		}
 		if all[chat] == nil {
-			all[chat] = &outcome{turns: []turn{{at: since, about: "the start"}}, asked: map[*trace.Request]string{}}
+			all[chat] = &outcome{turns: []turn{{at: since, about: "the start"}}, asked: map[*trace.Request]question{}}
 		}
 		return all[chat]
 	}
@@ -109,6 +113,11 @@ func (o *outcome) add(seen *transcriptLine, at time.Time, clean func(string) str
 		o.turns = append(o.turns, turn{at: at, about: clean(seen.summary)})
 	case testfile.Bot:
 		did(seen.summary)
+		o.said = append(o.said, clean(sdk.Text(seen.value["text"])))
+	case kindFound:
+		if seen.summary == "" {
+			o.found += clean(sdk.Text(seen.value))
+		}
 	case testfile.Did, testfile.Failure:
 		did("(" + seen.kind + ": " + seen.summary + ")")
 	case kindAction:
@@ -121,9 +130,13 @@ func (o *outcome) add(seen *transcriptLine, at time.Time, clean func(string) str
 		o.unanswered = append(o.unanswered, clean(seen.summary)+" failed, since the record has no answer to it")
 	case kindAnswered:
 		asked := seen.request
-		if asked.answer != nil && !asked.live {
-			o.asked[asked.answer.Request] = clean(asked.step + " " + sdk.Text(asked.args))
+		if asked.part == sdk.ListTools { // which does not depend on the step's arguments
+			return
 		}
+		if asked.answer != nil && !asked.live {
+			o.asked[asked.answer.Request] = question{asked.step, clean(sdk.Text(asked.args)), o.found}
+		}
+		o.found = ""
 		if asked.step == "http" || asked.step == "mcp" {
 			did("(" + asked.step + " " + sdk.Text(asked.args) + ")")
 		}
@@ -139,7 +152,11 @@ func compare(before, after *outcome) (report ChatReport) {
 			report.Differences = append(report.Differences, Difference{clock.Later(was.at, would.at), was.about, was.texts(), would.texts()})
 		}
 	}
-	for about, lines := range map[string][2][]string{"webhooks": {before.webhooks, after.webhooks}, "state at the end": {before.state, after.state}} {
+	webhooks := [2][]string{before.webhooks, after.webhooks}
+	if len(report.Differences) > 0 {
+		webhooks = [2][]string{before.webhooksBesideReplies(), after.webhooksBesideReplies()}
+	}
+	for about, lines := range map[string][2][]string{"webhooks": webhooks, "state at the end": {before.state, after.state}} {
 		if gone, added := without(lines[0], lines[1]), without(lines[1], lines[0]); len(gone)+len(added) > 0 {
 			report.Differences = append(report.Differences, Difference{About: about, Before: gone, After: added})
 		}
@@ -150,14 +167,31 @@ func compare(before, after *outcome) (report ChatReport) {
 		report.Unanswered = append(report.Unanswered, "before the edit, "+missed)
 	}
 	for request, asked := range after.asked {
-		if was, known := before.asked[request]; known && was != asked {
-			step, _, _ := strings.Cut(asked, " ")
-			report.Unanswered = append(report.Unanswered, step+" was asked something else, and got the answer to the old request")
+		switch was, known := before.asked[request]; {
+		case known && was.args != asked.args:
+			report.Unanswered = append(report.Unanswered, asked.step+" was asked something else, and got the answer to the old request")
+		case known && was.passages != asked.passages:
+			report.Unanswered = append(report.Unanswered, asked.step+" was shown other passages, and got the answer to the old request")
 		}
 	}
 	slices.Sort(report.Unanswered)
 	report.Unanswered = slices.Compact(report.Unanswered)
 	return report
+}
+
+// webhooksBesideReplies leaves the text of replies out, so that a webhook which only reports one does not show its difference again.
+func (o *outcome) webhooksBesideReplies() (lines []string) {
+	var pairs []string
+	for _, text := range o.said {
+		if text != "" {
+			pairs = append(pairs, strings.Trim(sdk.Text([]any{text}), "[]"), `"(a reply)"`)
+		}
+	}
+	replacer := strings.NewReplacer(pairs...)
+	for _, line := range o.webhooks {
+		lines = append(lines, replacer.Replace(line))
+	}
+	return lines
 }
 
 func (d Difference) rank() int {

@@ -59,7 +59,7 @@ func WriteTest(source flows.Source, options flows.Options, real Recording) ([]by
 		return nil, err
 	}
 	recording.Since = recording.Events[0].At.Truncate(time.Second)
-	rehearsed, err := (&replay{Recording: recording, files: only(config), versions: []engine.Version{{}}, instant: true}).play(mocks)
+	rehearsed, err := (&replay{Recording: recording, files: only(config), versions: []engine.Version{{}}, instant: true, lookups: recalled}).play(mocks)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (t *writtenTest) file() ([]byte, error) {
 
 // usedMocks is the answers that a replay took, in order, as mocks.
 func (w *world) usedMocks() map[string][]any {
-	all := map[string][]any{}
+	all := w.lookupMocks()
 	for _, seen := range w.happened {
 		if asked := seen.request; asked != nil && asked.part != sdk.ListTools {
 			key := cmp.Or(asked.id, asked.step)

@@ -59,6 +59,8 @@ func (m *mocks) wrap(step *sdk.Step, network bool) *sdk.Step {
 		switch {
 		case network:
 			return step.Run(mockedHost{host, w, wrapped.Name, key, args}, args)
+		case w.replay != nil && wrapped.Name == lookupStep:
+			return step.Run(lookupHost{seededHost{host}, w, args}, args)
 		case w.replay != nil:
 			return step.Run(seededHost{host}, args)
 		case w.test.Mocks[key] != nil:

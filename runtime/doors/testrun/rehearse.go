@@ -21,6 +21,9 @@ type Rehearsal struct {
 	// Live, when set, has the edited files ask the model again. It opens the media that the model is shown.
 	Live func(ctx context.Context, instance, mediaID string) (*sdk.File, error)
 
+	// Used adds up what asking again has cost.
+	Used sdk.Usage
+
 	before, after side
 	edited        *flows.Config
 }
@@ -65,9 +68,11 @@ func (r *Rehearsal) Compare(recording *Recording) (chats []ChatReport, _ error) 
 	var before, after *world
 	var beforeErr, afterErr error
 	var both sync.WaitGroup
-	both.Go(func() {
-		before, beforeErr = (&replay{Recording: recording, files: r.version, versions: recording.Versions}).play(&r.before.mocks)
-	})
+	past := &replay{Recording: recording, files: r.version, versions: recording.Versions, lookups: recalledKeywords}
+	if r.Live != nil {
+		past.lookups = recalled
+	}
+	both.Go(func() { before, beforeErr = past.play(&r.before.mocks) })
 	after, afterErr = (&replay{Recording: recording, files: only(r.edited), versions: []engine.Version{{}}, live: r.Live}).play(&r.after.mocks)
 	both.Wait()
 	for _, w := range []*world{before, after} {
@@ -77,6 +82,9 @@ func (r *Rehearsal) Compare(recording *Recording) (chats []ChatReport, _ error) 
 	}
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
+	}
+	for row := range after.parts.Usage.Days("", "") {
+		r.Used.Add(sdk.Usage{InputTokens: row.InputTokens, OutputTokens: row.OutputTokens})
 	}
 	was, would := before.outcomes(), after.outcomes()
 	ids := slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(would)))

@@ -40,6 +40,7 @@ type replay struct {
 	live func(ctx context.Context, instance, mediaID string) (*sdk.File, error)
 	// instant has requests take no time, unless their run was interrupted.
 	instant bool
+	lookups lookups
 }
 
 func (r *Recording) start() time.Time {
@@ -84,7 +85,9 @@ func (p *replay) play(mocks *mocks) (*world, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.parts.Usage.Configure(w.parts.Config().Tenant.Zone, 0) // a rehearsal uses up nobody's daily_tokens
 	w.parts.DB.Update(func(tx *store.Tx) { err = p.setStart(tx, w) })
+	err = errors.Join(err, w.parts.Knowledge.Restore(p.Uploads))
 	for _, arrival := range p.Events {
 		for err == nil && len(versions) > 1 && !versions[1].From.After(arrival.At) {
 			versions = versions[1:]
