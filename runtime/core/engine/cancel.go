@@ -13,7 +13,7 @@ const cancelledReason = "it was cancelled"
 // ErrNotWaiting says that only a waiting run can be cancelled.
 var ErrNotWaiting = errors.New("only a run that is waiting can be cancelled")
 
-// Cancel stops a run that waits for a time or for an answer, and cancels what it has queued for its chat.
+// Cancel stops a run that waits for a time or for an answer, and cancels its messages that have not left.
 func (e *Engine) Cancel(tx *store.Tx, id string) error {
 	key, _ := record.KeyOfID(id)
 	waiting, found := e.Traces.Get(key)
@@ -29,8 +29,6 @@ func (e *Engine) Cancel(tx *store.Tx, id string) error {
 	if !ended {
 		return ErrNotWaiting
 	}
-	e.Outbox.DropFromFlows(tx, asked.Chat, "its run was cancelled", func(flow string, seq store.Seq) bool {
-		return ref == record.Ref{Seq: seq, Flow: flow}
-	})
+	e.Outbox.DropFromRun(tx, ref.Flow, ref.Seq, "its run was cancelled")
 	return nil
 }

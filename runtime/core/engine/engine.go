@@ -35,7 +35,9 @@ type Outbox interface {
 	Waiting(chat chats.Key, limit int) []*sdk.Message
 	// Failure says why a message that was queued has failed, if it has.
 	Failure(messageID string) string
-	DropFromFlows(tx *store.Tx, chat chats.Key, why string, chosen func(flow string, run store.Seq) bool) (messageIDs []string)
+	DropFromFlows(tx *store.Tx, chat chats.Key, why string, chosen func(*sdk.Outgoing) bool) (messageIDs []string)
+	DropFromRun(tx *store.Tx, flow string, run store.Seq, why string)
+	HasFrom(tx *store.Tx, run store.Seq) bool
 	SetOptOut(tx *store.Tx, chat chats.Key, out bool)
 }
 

@@ -65,6 +65,7 @@ func (f effects) Send(outgoing sdk.Outgoing) (sdk.Sent, error) {
 		return sdk.Sent{}, r.stop(cancelledReason)
 	}
 	r.joinCampaign(&outgoing)
+	to := outgoing.To
 	skipped, err := reply{r}.address(&outgoing)
 	if err != nil || skipped != "" {
 		r.record.Inside.Unsent = skipped
@@ -73,7 +74,7 @@ func (f effects) Send(outgoing sdk.Outgoing) (sdk.Sent, error) {
 	outgoing.Origin, outgoing.Flow, outgoing.Run, outgoing.Ancestry = sdk.OriginFlow, r.job.Flow, uint64(r.job.Seq), ancestry
 	r.affected = true
 	id, err := r.engine.Outbox.Enqueue(r.tx, outgoing, "")
-	if outgoing.Action == "" {
+	if r.mayBeInterrupted() && outgoing.Action == "" && outgoing.Content.SendAt == "" && (to == "" || reply{r}.isOwnChat(to)) {
 		r.noteProgress(func(run *interruptible) { run.Reply = cmp.Or(run.Reply, id) })
 	}
 	return sdk.Sent{ID: id}, err

@@ -87,8 +87,8 @@ func (i *interrupts) observe(tx *store.Tx, entry journal.Entry) {
 
 func (i *interrupts) cut(tx *store.Tx, writer party, run *interruptible) {
 	e := i.engine
-	dropped := e.Outbox.DropFromFlows(tx, writer.Chat, Interrupted, func(flow string, seq store.Seq) bool {
-		return run.Ref == record.Ref{Seq: seq, Flow: flow}
+	dropped := e.Outbox.DropFromFlows(tx, writer.Chat, Interrupted, func(out *sdk.Outgoing) bool {
+		return runOf(out) == run.Ref && out.Content.SendAt == "" // a "thanks" must not cost the person their reminder
 	})
 	if (run.Ended || run.Parked) && run.Reply != "" && !slices.Contains(dropped, run.Reply) {
 		run.Events = nil // it had begun its answer
@@ -124,14 +124,14 @@ func (i *interrupts) merge(tx *store.Tx, from, into chats.Key) {
 	}
 }
 
-// expire deletes the exchanges that no unfinished work is as old as, and whose replies have long left.
+// expire deletes the exchanges that no unfinished work is as old as, and whose replies have left.
 func (i *interrupts) expire(oldestWork store.Seq, replyWithin time.Duration) {
 	over := min(store.SeqAt(i.engine.DB.Clock.Now().Add(-max(replyWithin, leftoverLife))), oldestWork)
 	i.engine.DB.Sweep(interruptsTable, store.Range{}, func(tx *store.Tx, row store.Row) {
 		var x exchange
 		tx.Decode(row.Value, &x)
 		before := len(x.Runs)
-		x.Runs = slices.DeleteFunc(x.Runs, func(run *interruptible) bool { return run.Seq < over })
+		x.Runs = slices.DeleteFunc(x.Runs, func(run *interruptible) bool { return run.Seq < over && !i.engine.Outbox.HasFrom(tx, run.Seq) })
 		if x.Wrote < over && len(x.Runs) == 0 {
 			tx.Delete(interruptsTable, row.Key)
 		} else if len(x.Runs) < before {

@@ -4,12 +4,16 @@ import (
 	"slices"
 
 	"github.com/zapflow/zapflow/runtime/core/engine/guard"
+	"github.com/zapflow/zapflow/runtime/core/engine/record"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
 
 // reply has the rules for what a run may write in its own chat.
 type reply struct{ run *run }
+
+// runOf is the run that queued a message.
+func runOf(out *sdk.Outgoing) record.Ref { return record.Ref{Seq: store.Seq(out.Run), Flow: out.Flow} }
 
 // address fills in where an answer goes, or says why it must not go. A message sent to the run's own chat by name
 // skips the rules for answers, but not those that keep a flow out of the chat.

@@ -257,10 +257,20 @@ func (sends) SetOptOut(*store.Tx, chats.Key, bool)  {}
 
 func (s sends) Failure(id string) string { return string(s.db.Get("test.failed", id)) }
 
-func (s sends) DropFromFlows(tx *store.Tx, chat chats.Key, _ string, chosen func(string, store.Seq) bool) (ids []string) {
+func (s sends) DropFromFlows(tx *store.Tx, chat chats.Key, _ string, chosen func(*sdk.Outgoing) bool) []string {
+	return s.drop(tx, func(out *sdk.Outgoing) bool { return s.chats.Find(out.To) == chat && chosen(out) })
+}
+
+func (s sends) DropFromRun(tx *store.Tx, flow string, run store.Seq, _ string) {
+	s.drop(tx, func(out *sdk.Outgoing) bool { return out.Flow == flow && store.Seq(out.Run) == run })
+}
+
+func (sends) HasFrom(*store.Tx, store.Seq) bool { return false }
+
+func (s sends) drop(tx *store.Tx, chosen func(*sdk.Outgoing) bool) (ids []string) {
 	for row := range tx.Rows("test.unsent", store.Range{}) {
 		var queued sdk.Outgoing
-		if tx.Decode(row.Value, &queued) && s.chats.Find(queued.To) == chat && chosen(queued.Flow, store.Seq(queued.Run)) {
+		if tx.Decode(row.Value, &queued) && chosen(&queued) {
 			seq, _ := journal.SeqIn(row.Key)
 			tx.Delete("test.unsent", row.Key)
 			tx.Delete("test.sends", seq.Key())

@@ -96,8 +96,9 @@ func (t *Takeovers) pause(tx *store.Tx, chat chats.Key, d time.Duration, by *run
 // clear drops the replies and ends the waits that a handoff forbids. A run that is under way ends at its next reply or wait.
 func (t *Takeovers) clear(tx *store.Tx, chat chats.Key, h guard.Handoff, spared record.Ref) {
 	e := t.engine
-	e.Outbox.DropFromFlows(tx, chat, "a person took over the chat", func(flow string, run store.Seq) bool {
-		return spared != record.Ref{Seq: run, Flow: flow} && (t.flows[flow] || h.Team.Has && t.answers(flow, run, chat))
+	e.Outbox.DropFromFlows(tx, chat, "a person took over the chat", func(out *sdk.Outgoing) bool {
+		by := runOf(out)
+		return by != spared && (t.flows[by.Flow] || h.Team.Has && t.answers(by.Flow, by.Seq, chat))
 	})
 	for row := range tx.Rows(parkedTable, store.Prefix(store.Key(string(chat)))) {
 		var parked parkedRun

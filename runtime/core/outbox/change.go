@@ -105,11 +105,23 @@ func (b *Box) CancelBatch(label string) (count int) {
 	return count
 }
 
-// DropFromFlows cancels what the chosen runs have queued for a chat, just after this Tx, and returns the messages
-// that will therefore not leave.
-func (b *Box) DropFromFlows(tx *store.Tx, chat chats.Key, why string, chosen func(flow string, run store.Seq) bool) (ids []string) {
-	for j := range b.jobsOf(chat) {
-		if j.Flow != "" && chosen(j.Flow, store.Seq(j.Run)) {
+// DropFromFlows cancels the chosen ones of what flows have queued or scheduled for a chat, just after this Tx, and
+// returns the messages that will therefore not leave.
+func (b *Box) DropFromFlows(tx *store.Tx, chat chats.Key, why string, chosen func(*sdk.Outgoing) bool) (ids []string) {
+	return b.dropChosen(tx, b.allOf(b.options.Chats.Current(chat)), why, chosen)
+}
+
+// DropFromRun cancels all that a run has queued or scheduled, for any chat, just after this Tx.
+func (b *Box) DropFromRun(tx *store.Tx, flow string, run store.Seq, why string) {
+	b.dropChosen(tx, b.ofRun[run], why, func(out *sdk.Outgoing) bool { return out.Flow == flow })
+}
+
+// HasFrom reports whether anything that the runs of an event have queued is yet to leave.
+func (b *Box) HasFrom(_ *store.Tx, run store.Seq) bool { return len(b.ofRun[run]) > 0 }
+
+func (b *Box) dropChosen(tx *store.Tx, among []store.Seq, why string, chosen func(*sdk.Outgoing) bool) (ids []string) {
+	for j := range b.jobsAt(among) {
+		if j.Flow != "" && chosen(&j.Outgoing) {
 			b.drop(tx, j, provider.Fail(provider.Cancelled, "%s before the message left", why))
 			if j.Action == "" && !j.Tried {
 				ids = append(ids, j.ID)

@@ -93,23 +93,19 @@ func (b *Box) jobsIn(span store.Range) iter.Seq[*job] {
 	}
 }
 
-// jobsOf walks the jobs that a chat has now, oldest first. It needs the Tx.
-func (b *Box) jobsOf(chat chats.Key) iter.Seq[*job] {
-	return func(yield func(*job) bool) {
-		l := b.lanes[b.options.Chats.Current(chat)]
-		if l == nil {
-			return
-		}
+// inLaneOf lists the jobs in the lane of a chat, oldest first. It needs the Tx.
+func (b *Box) inLaneOf(chat chats.Key) (seqs []store.Seq) {
+	if l := b.lanes[chat]; l != nil {
 		for _, waiting := range l.items {
-			j := b.job(waiting.seq)
-			if j == nil {
-				continue
-			}
-			if !yield(j) {
-				return
-			}
+			seqs = append(seqs, waiting.seq)
 		}
 	}
+	return seqs
+}
+
+// allOf is inLaneOf, and then the chat's deferred jobs.
+func (b *Box) allOf(chat chats.Key) []store.Seq {
+	return append(b.inLaneOf(chat), b.deferredOf[chat]...)
 }
 
 // typingLife keeps a chat from showing "typing" long after the reason for it.

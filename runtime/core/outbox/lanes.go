@@ -75,11 +75,11 @@ func (l *lane) find(seq store.Seq) (at int, found bool) {
 }
 
 func (b *Box) add(j *job) {
-	b.count(j, 1)
 	if !j.Scheduled.IsZero() {
-		b.deferred[j.Seq] = ""
+		b.addDeferred(j, "")
 		return
 	}
+	b.count(j, 1)
 	l, next := b.lane(b.options.Chats.Current(j.Chat)), itemOf(j)
 	if at, _ := l.find(j.Seq); at < len(l.items) { // it is sent again
 		l.items = slices.Concat(l.items[:at], []item{next}, l.items[at:])
@@ -94,6 +94,7 @@ func (b *Box) add(j *job) {
 func (b *Box) remove(j *job) {
 	if _, deferred := b.deferred[j.Seq]; deferred {
 		delete(b.deferred, j.Seq)
+		b.deferredOf.remove(b.options.Chats.Current(j.Chat), j.Seq)
 		b.count(j, -1)
 		return
 	}
@@ -127,6 +128,13 @@ func (b *Box) count(j *job, change int64) {
 	b.queued.Add(change)
 	if j.Action == "" {
 		b.messages.Add(change)
+	}
+	switch {
+	case j.Run == 0:
+	case change > 0:
+		b.ofRun.add(store.Seq(j.Run), j.Seq)
+	default:
+		b.ofRun.remove(store.Seq(j.Run), j.Seq)
 	}
 }
 
@@ -183,15 +191,17 @@ func (b *Box) Merge(tx *store.Tx, from, into chats.Key) {
 		tx.Delete(lastWrote, string(from))
 		b.noteWrote(tx, into, timeIn(wrote))
 	}
+	for j := range b.jobsAt(b.allOf(from)) { // a LID leads here only until its owner changes phones
+		j.Chat = into
+		b.putJob(tx, j)
+	}
+	for _, seq := range b.deferredOf[from] {
+		b.deferredOf.add(into, seq)
+	}
+	delete(b.deferredOf, from)
 	old := b.lanes[from]
 	if old == nil {
 		return
-	}
-	for _, moved := range old.items { // a LID leads here only until its owner changes phones
-		if j := b.job(moved.seq); j != nil {
-			j.Chat = into
-			b.putJob(tx, j)
-		}
 	}
 	b.unplace(old)
 	old.endRetryDelay()

@@ -89,6 +89,8 @@ type Box struct {
 	pace, adds    pacer
 	lanes         map[chats.Key]*lane
 	deferred      map[store.Seq]string // the jobs that are in no lane: the batch that holds each, or "" for a scheduled one
+	deferredOf    index[chats.Key]     // the same jobs
+	ofRun         index[store.Seq]     // all that flows have queued, by the event of their run
 	inLine        map[string]int       // the jobs in lanes, by batch
 	batchHeld     func(batch string) bool
 	waiting       [classes]list.List // of *lane
@@ -114,7 +116,7 @@ func New(options Options) *Box {
 		options: options, db: options.DB, stopAlarm: func() {}, onSent: func(*store.Tx, string) {}, lookups: rate.NewLimiter(rate.Inf, lookupBurst),
 		lanes: map[chats.Key]*lane{}, attempts: map[store.Seq]*attempt{},
 		deferred: map[store.Seq]string{}, inLine: map[string]int{}, batchHeld: func(string) bool { return false },
-		onOptOut: func(*store.Tx, chats.Key) {},
+		deferredOf: index[chats.Key]{}, ofRun: index[store.Seq]{}, onOptOut: func(*store.Tx, chats.Key) {},
 	}
 	b.ctx, b.stop = context.WithCancel(context.Background())
 	b.db.GetJSON(settings, restrictionsKey, &b.restrictions)

@@ -119,7 +119,7 @@ func (b *Box) SetOptOut(tx *store.Tx, chat chats.Key, out bool) {
 	}
 	tx.Put(optedOut, string(chat), []byte{1})
 	b.onOptOut(tx, chat)
-	for j := range b.jobsOf(chat) {
+	for j := range b.jobsAt(b.inLaneOf(chat)) {
 		if j.unsolicited() {
 			b.drop(tx, j, failureOf(provider.OptedOut))
 		}

@@ -133,7 +133,7 @@ func TestAMessageThatIsHeldBackLeavesLaterOrIsDropped(t *testing.T) {
 		kept := r.enqueue(sdk.Outgoing{To: maria, Flow: "other", Content: sdk.Content{Text: "kept"}})
 		pass(30 * time.Second)
 		r.DB.Update(func(tx *store.Tx) {
-			r.DropFromFlows(tx, r.key(maria), "a person took over", func(flow string, _ store.Seq) bool { return flow == "desk" })
+			r.DropFromFlows(tx, r.key(maria), "a person took over", func(out *sdk.Outgoing) bool { return out.Flow == "desk" })
 		})
 		pass(20 * time.Second)
 		same(t, "dropped", r.story(dropped), provider.Cancelled)
@@ -151,7 +151,7 @@ func TestHandoffAndDeletion(t *testing.T) {
 		desk := r.enqueue(sdk.Outgoing{To: maria, Flow: "desk", Content: sdk.Content{Text: "bot"}})
 		other := r.enqueue(sdk.Outgoing{To: maria, Flow: "other", Content: sdk.Content{Text: "kept"}})
 		r.DB.Update(func(tx *store.Tx) {
-			r.DropFromFlows(tx, r.key(maria), "a person took over", func(flow string, _ store.Seq) bool { return flow == "desk" })
+			r.DropFromFlows(tx, r.key(maria), "a person took over", func(out *sdk.Outgoing) bool { return out.Flow == "desk" })
 			equal(t, "no outcome within the call", len(outcomes), 0)
 			equal(t, "waiting", r.Waiting(r.key(maria), 5)[0].Text, "kept")
 		})

@@ -82,7 +82,7 @@ func (b *Box) Queued(before store.Seq) iter.Seq[Message] {
 
 // Waiting returns up to limit messages of a chat that have not left, oldest first. Call it in a Tx.
 func (b *Box) Waiting(chat chats.Key, limit int) (messages []*sdk.Message) {
-	for j := range b.jobsOf(chat) {
+	for j := range b.jobsAt(b.inLaneOf(b.options.Chats.Current(chat))) {
 		if len(messages) >= limit {
 			break
 		}

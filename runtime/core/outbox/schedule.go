@@ -88,8 +88,7 @@ func (b *Box) deferFirst(tx *store.Tx, l *lane) bool {
 	}
 	b.remove(j)
 	if at.IsZero() {
-		b.deferred[j.Seq] = first.batch
-		b.count(j, 1)
+		b.addDeferred(j, first.batch)
 		return true
 	}
 	j.Scheduled = at
@@ -97,6 +96,13 @@ func (b *Box) deferFirst(tx *store.Tx, l *lane) bool {
 	b.planReview(tx, j)
 	b.add(j)
 	return true
+}
+
+// addDeferred takes in a job that a batch holds, or with "" one that is scheduled.
+func (b *Box) addDeferred(j *job, batch string) {
+	b.count(j, 1)
+	b.deferred[j.Seq] = batch
+	b.deferredOf.add(b.options.Chats.Current(j.Chat), j.Seq)
 }
 
 // release puts a deferred job in its lane, or schedules it anew. Whether it is an answer is decided again.
