@@ -36,8 +36,7 @@ func (s *Store) Set(name, status string) (cancelled int) {
 			return
 		}
 		c.Status, c.Reason, c.Recent, c.Unsettled = status, "", 0, status != Paused
-		s.save(tx, c)
-		s.feedAt(tx, c, tx.Clock.Now())
+		s.begin(tx, c)
 		if c.Unsettled {
 			changed = c
 		}
@@ -90,16 +89,26 @@ func (s *Store) cancelPending(c *campaign) (count int) {
 	return count
 }
 
+// begin stores a campaign's new status. One that is to run pauses at once on a number that can send nothing.
+func (s *Store) begin(tx *store.Tx, c *campaign) {
+	switch standing := s.Outbox.Stats(); {
+	case standing.LoggedOut:
+		s.pauseItself(tx, c, loggedOut)
+	case standing.Paused:
+		s.pauseItself(tx, c, banned)
+	}
+	s.save(tx, c)
+	s.feedAt(tx, c, tx.Clock.Now())
+}
+
 func (s *Store) pauseAll(tx *store.Tx, why string) {
 	for _, c := range s.byName {
-		if c.status() == Running {
-			s.pauseItself(tx, c, why)
-		}
+		s.pauseItself(tx, c, why)
 	}
 }
 
 func (s *Store) pauseItself(tx *store.Tx, c *campaign, why string) {
-	if c.Status == Running {
+	if c.status() == Running {
 		c.Status, c.Reason = Paused, why
 		s.save(tx, c)
 		s.Log.Warn("a campaign has paused itself", "campaign", c.Name, "reason", why)

@@ -59,7 +59,7 @@ func (s *Store) feed(tx *store.Tx, id string, _ []byte) {
 		}
 		for _, key := range c.take(tx, pending) {
 			fed++
-			s.change(tx, key, func(_ *campaign, r *row) { s.start(tx, c, key, r) })
+			s.change(tx, key, func(_ *campaign, r *row) { s.start(tx, c, key, r, due) })
 		}
 	}
 }
@@ -86,7 +86,7 @@ func (s *Store) prepare(c *campaign) (err error) {
 	return err
 }
 
-func (s *Store) start(tx *store.Tx, c *campaign, key string, r *row) {
+func (s *Store) start(tx *store.Tx, c *campaign, key string, r *row, due time.Time) {
 	if r.Status != sdk.StatusQueued { // its person was erased
 		return
 	}
@@ -95,6 +95,13 @@ func (s *Store) start(tx *store.Tx, c *campaign, key string, r *row) {
 		return
 	}
 	content, err := c.message.render(s.scope(c.fields(r.Cells)))
+	if life := content.Expires.Duration; life > 0 { // it runs as if all rows had been queued when they were posted
+		content.Expires.Duration -= tx.Clock.Now().Sub(clock.Later(due, c.id.Time())).Truncate(time.Second)
+		if content.Expires.Duration <= 0 {
+			r.fail(provider.Expired, "the message had not left after "+life.String())
+			return
+		}
+	}
 	if err == nil {
 		content.Batch, content.Hours = c.Name, c.Hours
 		r.Message, err = s.Outbox.Enqueue(tx, sdk.Outgoing{To: "+" + r.Phone, Content: content, Origin: sdk.OriginAPI, App: c.App}, "")

@@ -69,8 +69,7 @@ func (s *Store) Create(ctx context.Context, spec Spec, file []byte, app string) 
 		}
 		c.Status, s.byID[c.id], s.byName[c.Name] = Running, c, c
 		tx.PutJSON(plansTable, c.id.Key(), c.plan)
-		s.save(tx, c)
-		s.feedAt(tx, c, tx.Clock.Now())
+		s.begin(tx, c)
 		shown = c.describe()
 	})
 	return shown, false, nil

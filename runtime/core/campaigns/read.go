@@ -15,7 +15,6 @@ import (
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/flows/phones"
 	"github.com/zapflow/zapflow/flows/sheet"
-	"github.com/zapflow/zapflow/runtime/core/outbox"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/sdk"
 	"github.com/zapflow/zapflow/sdk/phone"
@@ -217,7 +216,7 @@ func (r *reader) check(j *judged, from sheet.Row) (reason string, _ error) {
 	} else {
 		j.content, err = r.message.render(r.scope(fields))
 		if err == nil {
-			err = outbox.Validate(sdk.Outgoing{To: j.Phone + sdk.PhoneSuffix, Content: j.content})
+			err = r.Outbox.Check(sdk.Outgoing{To: j.Phone + sdk.PhoneSuffix, Content: j.content})
 		}
 		if err != nil {
 			return invalid, err

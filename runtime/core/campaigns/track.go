@@ -79,7 +79,7 @@ func (s *Store) noteStatus(tx *store.Tx, c *campaign, r *row, data sdk.StatusDat
 	}
 	wasSent := r.Status == sdk.StatusSent
 	r.fail(data.Reason, data.Error)
-	if r.Status == sdk.StatusFailed {
+	if r.Status == sdk.StatusFailed && r.Reason != provider.Expired { // being late says nothing of the rows to come
 		s.countFailure(tx, c, wasSent)
 	}
 }
@@ -97,7 +97,11 @@ func (s *Store) countFailure(tx *store.Tx, c *campaign, wasSent bool) {
 
 // Outcome is told of each message that leaves the outbox. That makes room, and an erasure raises no event to say so.
 func (s *Store) Outcome(tx *store.Tx, id string, err error) {
-	if failure, failed := errors.AsType[*provider.Failure](err); failed && failure.Reason == provider.Cancelled {
+	switch failure, failed := errors.AsType[*provider.Failure](err); {
+	case !failed:
+	case failure.Restricted: // only the first such refusal raises an event
+		s.pauseAll(tx, restricted)
+	case failure.Reason == provider.Cancelled:
 		s.changeByMessage(tx, id, func(_ *campaign, r *row, _ int) { r.Status = Cancelled })
 	}
 	for _, c := range s.starved {

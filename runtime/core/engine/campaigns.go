@@ -23,12 +23,20 @@ var untilResumed = time.Date(9000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // listenersOf lists the flows that an event is offered to. A campaign's row goes to the flow that it names, whatever that is on.
 func listenersOf(config *flows.Config, event *sdk.Event) []*flows.Flow {
-	if event.Type == sdk.CampaignRow {
-		if flow, err := FlowNamed(config, event.Data.String("flow")); err == nil && flow != config.Forward {
-			return []*flows.Flow{flow}
-		}
+	if event.Type != sdk.CampaignRow || event.Data.String("flow") == "" {
+		return config.FlowsFor(event.Type)
 	}
-	return config.FlowsFor(event.Type)
+	if flow, err := FlowNamed(config, event.Data.String("flow")); err == nil && flow != config.Forward {
+		return []*flows.Flow{flow}
+	}
+	return nil
+}
+
+// dropRow tells a campaign that the event, if it is one of its rows, gets no run. failure may be empty.
+func (d dispatch) dropRow(failure string) {
+	if event := d.task.entry.Event; event.Type == sdk.CampaignRow && d.engine.Campaigns != nil {
+		d.engine.Campaigns.RunEnded(d.tx, record.Ref{Seq: d.task.seq, Flow: event.Data.String("flow")}, failure)
+	}
 }
 
 func (r *run) inCampaign() bool {

@@ -44,7 +44,11 @@ func (d dispatch) offerAll(l *lane) (detached bool) {
 	}
 	for t.Next < len(t.offers) {
 		t.Next++
-		j := d.offer(l.current(), t.offers[t.Next-1])
+		flow := t.offers[t.Next-1]
+		j := d.offer(l.current(), flow)
+		if j == nil && flow != t.config.Forward {
+			d.dropRow("")
+		}
 		if j == nil {
 			continue
 		}
@@ -91,6 +95,9 @@ func (d dispatch) plan() {
 		t.config = config
 	}
 	listeners := listenersOf(t.config, t.entry.Event)
+	if len(listeners) == 0 {
+		d.dropRow("its flow was taken out of the file")
+	}
 	t.offers = append(append(make([]*flows.Flow, 0, len(listeners)+2), t.config.Forward), listeners...)
 	if t.Answers == nil {
 		return

@@ -189,8 +189,9 @@ func (b *Box) HoldBack(held func(flow string, run store.Seq) bool) { b.holdBack 
 
 // Stats is the state of a queue.
 type Stats struct {
-	Queued int
-	Paused bool // by a ban, until Resume
+	Queued    int
+	Paused    bool // by a ban, until Resume
+	LoggedOut bool // until the next connection
 	// Restricted says that WhatsApp refuses first contacts, and RestrictedUntil for how long, if that is known.
 	Restricted      bool
 	RestrictedUntil time.Time
@@ -199,7 +200,7 @@ type Stats struct {
 // Stats may be called in or outside a Tx.
 func (b *Box) Stats() Stats {
 	held := b.published.Load()
-	stats := Stats{Queued: int(b.queued.Load()), Paused: held.Paused, Restricted: held.Restricted && held.RestrictedUntil.IsZero()}
+	stats := Stats{Queued: int(b.queued.Load()), Paused: held.Paused, LoggedOut: held.LoggedOut, Restricted: held.Restricted && held.RestrictedUntil.IsZero()}
 	if until := clock.Later(held.RestrictedUntil, held.HeldUntil); until.After(b.db.Clock.Now()) {
 		stats.Restricted, stats.RestrictedUntil = true, until.UTC()
 	}

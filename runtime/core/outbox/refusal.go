@@ -2,10 +2,12 @@ package outbox
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 	"unicode/utf8"
 
+	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/core/timers"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -52,7 +54,7 @@ func (b *Box) reasonToFail(j *job) *provider.Failure {
 		return nil
 	case j.Dropped != nil:
 		return j.Dropped
-	case b.restrictions.LoggedOut:
+	case b.restrictions.LoggedOut && !b.held(j):
 		return failureOf(provider.InstanceLoggedOut)
 	case !deadline.IsZero() && !b.db.Clock.Now().Before(deadline):
 		return provider.Fail(provider.Expired, "the message had not left after %s", deadline.Sub(j.start()))
@@ -72,6 +74,17 @@ func failureOf(reason string) *provider.Failure {
 		return provider.Fail(reason, "the chat has opted out of messages that it did not ask for")
 	}
 	return provider.Fail(reason, "the message was cancelled before it left")
+}
+
+// Check is Validate for a message to a chat's id, and also finds what this instance's provider would refuse.
+func (b *Box) Check(out sdk.Outgoing) error {
+	if err := Validate(out); err != nil {
+		return err
+	}
+	if failure := b.refusal(&job{Outgoing: out, Chat: chats.Key(out.To)}); failure != nil {
+		return errors.New(failure.Message)
+	}
+	return nil
 }
 
 // refusal finds what the provider or WhatsApp does not accept, or would drop in silence.

@@ -81,20 +81,23 @@ func (r restrictions) restrictedAt(now time.Time) restrictions {
 }
 
 // LogOut fails what is queued, just after this Tx, and what is queued from now until the next connection.
+// It spares a batch that is held, which goes on only when someone says so.
 func (b *Box) LogOut(tx *store.Tx) {
 	b.setRestrictions(tx, restrictions{LoggedOut: true})
 	b.options.Timers.Set(tx, logoutTimer, "", tx.Clock.Now(), []byte(tx.Next().Key()))
 }
 
 func (b *Box) failAfterLogout(tx *store.Tx, _ string, before []byte) {
-	b.failBefore(tx, store.SeqOf(string(before)), provider.InstanceLoggedOut)
+	for j := range b.jobsIn(store.Range{To: string(before)}) {
+		if !b.held(j) {
+			b.finish(tx, j, failureOf(provider.InstanceLoggedOut))
+		}
+	}
 }
 
 // FailAll fails everything that is queued, with a reason such as InstanceDeleted.
-func (b *Box) FailAll(tx *store.Tx, reason string) { b.failBefore(tx, tx.Next(), reason) }
-
-func (b *Box) failBefore(tx *store.Tx, end store.Seq, reason string) {
-	for j := range b.jobsIn(store.Range{To: end.Key()}) {
+func (b *Box) FailAll(tx *store.Tx, reason string) {
+	for j := range b.jobsIn(store.Range{To: tx.Next().Key()}) {
 		b.finish(tx, j, failureOf(reason))
 	}
 }

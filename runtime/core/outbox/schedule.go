@@ -118,6 +118,9 @@ func (b *Box) release(tx *store.Tx, j *job) {
 // a Tx. Call HoldBatches before Start.
 func (b *Box) HoldBatches(held func(batch string) bool) { b.batchHeld = held }
 
+// held reports whether a job's batch keeps it from leaving.
+func (b *Box) held(j *job) bool { return !j.Tried && b.batchHeld(j.Content.Batch) }
+
 // ReleaseBatch lets the messages that were held go on. Call it outside a Tx.
 func (b *Box) ReleaseBatch(label string) {
 	var held map[store.Seq]string
