@@ -33,9 +33,10 @@ var jobs = []job{
 	{"first-answers", []system{{"zapflow", answers(zapflowAnswering, 0)}, {"baseline", answers(baselineAnswering, 0)}}},
 	{"answers", []system{{"zapflow", answers(zapflowAnswering, 1)}, {"baseline", answers(baselineAnswering, 1)}}},
 	{"relay", []system{
-		{"zapflow", relay(zapflow("relay"), 0, reshaped)}, {"benthos", relay(benthos, 0, reshaped)}, {"node-red", relay(nodeRED("relay"), 0, reshaped)},
+		{"zapflow", relay(zapflow("relay"), 0, reshaped)}, {"benthos", relay(benthos("relay"), 0, reshaped)}, {"node-red", relay(nodeRED("relay"), 0, reshaped)},
 	}},
-	{"slow-receiver", []system{{"zapflow", relay(zapflow("relay"), slowReceiver, reshaped)}, {"benthos", relay(benthos, slowReceiver, reshaped)}}},
+	{"meta", []system{{"zapflow", fromMeta(zapflowOnCloud)}, {"benthos", fromMeta(benthos("meta"))}}},
+	{"slow-receiver", []system{{"zapflow", relay(zapflow("relay"), slowReceiver, reshaped)}, {"benthos", relay(benthos("relay"), slowReceiver, reshaped)}}},
 	{"js", []system{{"zapflow", relay(zapflow("js"), 0, totalled)}, {"node-red", relay(nodeRED("js"), 0, totalled)}}},
 }
 

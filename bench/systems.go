@@ -29,8 +29,8 @@ func config(t harness.T, name string) string {
 	return string(data)
 }
 
-func startZapflow(t harness.T, sim *harness.Sim, job, sink string) *harness.Service {
-	service := harness.NewService(t, sim, config(t, "zapflow-"+job+".yaml"))
+func startZapflow(t harness.T, sim *harness.Sim, yaml, sink string) *harness.Service {
+	service := harness.NewService(t, sim, yaml)
 	service.Env = append(service.Env, "SINK="+sink, "SECRET="+rig.Secret)
 	if run, shared := t.(withDatabase); shared {
 		service.Args = append(service.Args, "--database", run.url)
@@ -43,21 +43,26 @@ func startZapflow(t harness.T, sim *harness.Sim, job, sink string) *harness.Serv
 	}
 	service.Start()
 	t.Cleanup(func() { service.Stop() })
+	return service
+}
+
+func startLinked(t harness.T, sim *harness.Sim, job, sink string) *harness.Service {
+	service := startZapflow(t, sim, config(t, "zapflow-"+job+".yaml"), sink)
 	service.Pair("shop", harness.Shop)
 	return service
 }
 
 func zapflowGateway(t harness.T, sim *harness.Sim, sink string) *harness.Process {
-	return startZapflow(t, sim, "whatsapp", sink).Process
+	return startLinked(t, sim, "whatsapp", sink).Process
 }
 
 func zapflowAnswering(t harness.T, sim *harness.Sim, sink string) *harness.Process {
-	return startZapflow(t, sim, "answers", sink).Process
+	return startLinked(t, sim, "answers", sink).Process
 }
 
 func zapflow(job string) server {
 	return func(t harness.T, sink string) (*harness.Process, string) {
-		service := startZapflow(t, harness.NewSim(t), job, sink)
+		service := startLinked(t, harness.NewSim(t), job, sink)
 		return service.Process, service.URL
 	}
 }
@@ -79,10 +84,13 @@ func startBaseline(t harness.T, sim *harness.Sim, args ...string) *harness.Proce
 	return process
 }
 
-func benthos(t harness.T, sink string) (*harness.Process, string) {
-	home := install(t, "benthos-"+benthosVersion,
-		[]string{"go", "mod", "init", "peer"}, []string{"go", "get", benthosProgram + "@" + benthosVersion}, []string{"go", "build", benthosProgram})
-	return startPeer(t, sink, []string{"benthos-relay.yaml"}, filepath.Join(home, "benthos"), "run", "benthos-relay.yaml")
+func benthos(job string) server {
+	return func(t harness.T, sink string) (*harness.Process, string) {
+		home := install(t, "benthos-"+benthosVersion,
+			[]string{"go", "mod", "init", "peer"}, []string{"go", "get", benthosProgram + "@" + benthosVersion}, []string{"go", "build", benthosProgram})
+		file := "benthos-" + job + ".yaml"
+		return startPeer(t, sink, []string{file}, filepath.Join(home, "benthos"), "run", file)
+	}
 }
 
 func nodeRED(job string) server {
@@ -131,7 +139,8 @@ func startPeer(t harness.T, sink string, files []string, program string, args ..
 	harness.Must(t, err)
 	address := free.Addr().(*net.TCPAddr)
 	free.Close()
-	process := harness.Start(t, dir, []string{fmt.Sprint("PORT=", address.Port), "SINK=" + sink, "KEY=" + rig.Key, "NODE_ENV=production"}, program, args...)
+	env := []string{fmt.Sprint("PORT=", address.Port), "SINK=" + sink, "KEY=" + rig.Key, "APP_SECRET=" + harness.AppSecret, "NODE_ENV=production"}
+	process := harness.Start(t, dir, env, program, args...)
 	harness.Eventually(t, program+" to listen", func() bool {
 		if process.Exited() {
 			t.Fatalf("%s ended", program)

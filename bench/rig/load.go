@@ -20,6 +20,9 @@ const Connections = 64
 
 // Poster posts JSON to one URL, as the admin. Chats keep to one connection each, so a chat's events are posted in order.
 type Poster struct {
+	// Header gives more header lines for a body, if it is set.
+	Header func(body string) string
+
 	t     harness.T
 	head  string
 	chats int
@@ -51,11 +54,14 @@ func (p *Poster) lineOf(n int) int { return n % p.chats % Connections }
 
 // Post posts event n, and waits until it is accepted.
 func (p *Poster) Post(n int, body string) error {
-	l := &p.lines[p.lineOf(n)]
+	l, head := &p.lines[p.lineOf(n)], p.head
+	if p.Header != nil {
+		head += p.Header(body)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	_ = l.conn.SetDeadline(time.Now().Add(harness.Patience))
-	if _, err := fmt.Fprintf(l.conn, "%sContent-Length: %d\r\n\r\n%s", p.head, len(body), body); err != nil {
+	if _, err := fmt.Fprintf(l.conn, "%sContent-Length: %d\r\n\r\n%s", head, len(body), body); err != nil {
 		return err
 	}
 	response, err := http.ReadResponse(l.reader, nil)
