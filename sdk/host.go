@@ -31,6 +31,8 @@ type Surroundings interface {
 	// and replies that are still queued. It leaves out what the chat wrote after the last message that this run has seen.
 	History(limit int, since time.Time) []Said
 	Now() time.Time
+	// StoredState is the chat's state as JSON. The read is not recorded, so nothing may come to depend on it.
+	StoredState() []byte
 	// Place is the instance's time zone and locale, by name. Each is empty when it has none.
 	Place() (timezone, locale string)
 	OpenAI() OpenAI
@@ -65,6 +67,8 @@ type Control interface {
 	Network(name string, timeout time.Duration, do func(ctx context.Context) (any, error)) (any, error)
 	// Compute runs a plugin. It holds the chat, but lets other chats go on. The context ends when the runtime stops.
 	Compute(do func(ctx context.Context, guest Guest) (any, error)) (any, error)
+	// AfterCompute makes calls for a plugin that has already returned. They must not wait, and take no time on its clock.
+	AfterCompute(do func(guest Guest) (any, error)) (any, error)
 	// Sleep parks the run on a stored timer.
 	Sleep(d time.Duration) error
 	// Ask sends a question when it is this run's turn, and parks the run until the answer. That is nil after a timeout.

@@ -54,19 +54,19 @@ func (s *sandbox) Exchange(message []byte) ([]byte, error) {
 	return fmt.Appendf(nil, `{"done":true,"result":%q}`, seed), nil
 }
 
-func (s *sandbox) Try(invocations [][]byte) (lasts [][]byte, err error) {
-	for _, invocation := range invocations {
-		last, err := s.Exchange(invocation)
+func (s *sandbox) Try(trials []*Trial) (tried []Tried, err error) {
+	for _, trial := range trials {
+		last, err := s.Exchange(trial.Invocation)
 		if err != nil {
 			return nil, err
 		}
 		if s.Calling() {
 			s.calling, last = "", nil
 		}
-		lasts = append(lasts, last)
+		tried = append(tried, Tried{Last: last})
 	}
-	s.batched.Add(int64(len(lasts)))
-	return lasts, nil
+	s.batched.Add(int64(len(tried)))
+	return tried, nil
 }
 
 type countingGuest struct {

@@ -23,6 +23,16 @@ func parse(message []byte) (request abi.Request, err error) {
 	return request, nil
 }
 
+func encodeReply(reply abi.Reply, result any) (message []byte, err error) {
+	if result != nil {
+		reply.Result, err = json.Marshal(result)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(reply)
+}
+
 // outcome is what a plugin's last message comes to.
 func outcome(last abi.Request) (any, error) {
 	switch {

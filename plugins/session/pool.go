@@ -47,16 +47,17 @@ var errClosed = errors.New("the plugin has been closed")
 type Pool struct {
 	start func(context.Context) (Process, error)
 
-	mu       sync.Mutex
-	slots    int
-	idle     []*slot // the longest idle first
-	lent     []*slot
-	tenants  tenants
-	served   int // since the last review
-	crashes  int // in a row
-	starting atomic.Int32
-	plain    atomic.Int64 // runs in a row that were quick and made no call
-	closed   bool
+	mu        sync.Mutex
+	slots     int
+	idle      []*slot // the longest idle first
+	lent      []*slot
+	tenants   tenants
+	served    int // since the last review
+	crashes   int // in a row
+	starting  atomic.Int32
+	plain     atomic.Int64 // runs in a row that would have done well in a batch
+	usesState atomic.Bool
+	closed    bool
 
 	reviewing, reaping bool
 }
@@ -72,21 +73,21 @@ func (p *Pool) Close() {
 	p.reap()
 }
 
-// take returns a slot whose process is ready for an invocation. Given the invocation, it may have that run in a batch
-// instead, and return no slot but its last message.
-func (p *Pool) take(ctx context.Context, tenant string, invocation []byte) (_ *slot, last []byte, _ error) {
+// take returns a slot whose process is ready for an invocation. Given a trial, it may have that run in a batch
+// instead, and return no slot but what came of it.
+func (p *Pool) take(ctx context.Context, tenant string, trial *Trial) (*slot, *Tried, error) {
 	p.mu.Lock()
-	w := &waiter{ctx: ctx, tenant: p.tenants.get(tenant), turn: make(chan *slot, 1), invocation: invocation}
+	w := &waiter{ctx: ctx, tenant: p.tenants.get(tenant), turn: make(chan *slot, 1), trial: trial}
 	w.tenant.waiting = append(w.tenant.waiting, w)
 	p.dispatch(false)
 	p.mu.Unlock()
 	for {
 		s := p.await(w)
-		if s == nil && w.last == nil {
+		if s == nil && w.tried == nil {
 			return nil, nil, ctx.Err()
 		}
 		if s == nil {
-			return nil, w.last, nil
+			return nil, w.tried, nil
 		}
 		if err := p.prepare(ctx, s); err != nil {
 			p.give(s)

@@ -38,14 +38,23 @@ func (p *Pool) Run(host sdk.Host, args any, timeout time.Duration) (any, error) 
 	if messages := host.Messages(); len(messages) > 1 {
 		invocation.Messages = messages
 	}
-	return host.Compute(func(ctx context.Context, guest sdk.Guest) (any, error) {
+	s := &session{pool: p, tenant: invocation.Event.Instance, timeout: timeout, state: p.copyOfState(host)}
+	compute := func(ctx context.Context, guest sdk.Guest) (any, error) {
 		invocation.Args, err = json.Marshal(args)
 		if err != nil {
 			return nil, err
 		}
-		invocation.Now = guest.Now().UnixMilli()
-		return (&session{pool: p, tenant: invocation.Event.Instance, guest: guest, timeout: timeout}).run(ctx, invocation)
-	})
+		s.guest, invocation.Now = guest, guest.Now().UnixMilli()
+		return s.run(ctx, invocation)
+	}
+	result, err := host.Compute(compute)
+	if s.tried != nil {
+		result, err = host.AfterCompute(s.confirm)
+	}
+	if errors.Is(err, errGuessedWrong) {
+		return host.Compute(compute)
+	}
+	return result, err
 }
 
 // session is one run of a plugin, up to its end or its next wait.
@@ -54,6 +63,8 @@ type session struct {
 	tenant  string
 	guest   sdk.Guest
 	timeout time.Duration
+	state   []byte // the chat's, if a batch may have it
+	tried   *Tried // what a batch made of the run, if that rests on guesses
 	// What the current pass has used.
 	calls, traffic int
 	recalled       string // the name in its last request, if that was a Recall
@@ -75,17 +86,17 @@ func (s *session) run(ctx context.Context, invocation abi.Invocation) (any, erro
 
 // pass runs the plugin from its start in one process.
 func (s *session) pass(ctx context.Context, message []byte) (any, error) {
-	var batchable []byte
-	if s.calls == 0 && s.timeout >= batchWithin {
-		batchable = message
-	}
+	trial := s.trial(message)
 	s.calls, s.traffic = 0, 0
-	slot, last, err := s.pool.take(ctx, s.tenant, batchable)
-	if err != nil {
+	slot, tried, err := s.pool.take(ctx, s.tenant, trial)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if slot == nil {
-		return batchOutcome(last)
+	case slot == nil && len(tried.Guesses) > 0:
+		s.tried = tried
+		return nil, nil
+	case slot == nil:
+		return batchOutcome(tried.Last)
 	}
 	defer func() {
 		if slot != nil {
@@ -105,10 +116,16 @@ func (s *session) pass(ctx context.Context, message []byte) (any, error) {
 		}
 	})
 	left := s.timeout + grace
-	for {
+	for plain := true; ; {
 		request, err := s.listen(ctx, slot, message, &left)
-		if s.calls == 0 {
-			s.pool.noteRun(err == nil && request.Done && s.timeout+grace-left < slowRun)
+		if guessable(request) {
+			s.pool.usesState.Store(true)
+		}
+		if plain {
+			plain = err == nil && s.timeout+grace-left < slowRun && (request.Done || guessable(request) && s.state != nil && s.calls < maxGuesses)
+			if !plain || request.Done {
+				s.pool.noteRun(plain)
+			}
 		}
 		switch {
 		case err != nil:
@@ -156,13 +173,7 @@ func (s *session) answer(request abi.Request) ([]byte, error) {
 		reply.Error = err.Error()
 	}
 	reply.Now = s.guest.Now().UnixMilli()
-	if result != nil {
-		reply.Result, err = json.Marshal(result)
-		if err != nil {
-			return nil, err
-		}
-	}
-	message, err := json.Marshal(reply)
+	message, err := encodeReply(reply, result)
 	s.traffic += len(request.Args) + len(message)
 	if s.traffic > maxTraffic {
 		return nil, fmt.Errorf("the plugin's calls passed the limit of %d MB in one step", maxTraffic>>20)

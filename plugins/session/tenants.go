@@ -16,11 +16,11 @@ type tenant struct {
 
 // waiter is a run that needs a slot.
 type waiter struct {
-	ctx        context.Context
-	tenant     *tenant
-	turn       chan *slot // gives nil when a batch has served the run, or its context has ended
-	invocation []byte     // nil if it must go alone
-	last       []byte     // its last message, from a batch
+	ctx    context.Context
+	tenant *tenant
+	turn   chan *slot // gives nil when a batch has served the run, or its context has ended
+	trial  *Trial     // nil if it must go alone
+	tried  *Tried     // set when a batch has served it
 }
 
 // tenants shares a pool fairly, so that one instance's burst or endless loop holds up no other's runs.

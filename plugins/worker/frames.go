@@ -9,7 +9,8 @@ import (
 )
 
 // A frame is a message behind its length, whose lowest bit is a mark. From zapflow, a marked frame is a batch, made
-// of the frames of invocations. From a worker, it is a call: the run is not over.
+// of two frames for each session.Trial. From a worker, it is a call: the run is not over. In a batch, each call is
+// followed by the reply that was guessed.
 
 const bufferSize = 32 << 10
 

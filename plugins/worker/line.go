@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math"
 	"os"
+
+	"github.com/zapflow/zapflow/plugins/session"
 )
 
 // Line is a worker's way to zapflow. It ends the process when zapflow is gone.
@@ -11,7 +13,8 @@ type Line struct {
 	pipes
 	batch   bytes.Reader // the invocations that are still to come
 	batched bool         // the run is one of a batch
-	called  bool         // and has asked for something all the same
+	called  bool         // and has asked for something that cannot be guessed
+	guesser session.Guesser
 }
 
 func (l *Line) receive() (message []byte, isBatch bool) {
@@ -33,17 +36,30 @@ func (l *Line) Next() (invocation []byte) {
 		l.batch.Reset(invocation)
 	}
 	invocation, _, _ = readFrame(&l.batch, math.MaxInt32) // zapflow wrote it
+	state, _, _ := readFrame(&l.batch, math.MaxInt32)
+	l.guesser = session.Guesser{Copy: state}
 	return invocation
 }
 
 // Call sends a request and returns the reply. An empty one halts the run.
 func (l *Line) Call(request []byte) (reply []byte) {
-	l.called = l.batched
 	if l.batched {
-		return nil
+		return l.guess(request)
 	}
 	l.write(request, true)
 	reply, _ = l.receive()
+	return reply
+}
+
+func (l *Line) guess(request []byte) (reply []byte) {
+	if !l.called {
+		reply = l.guesser.Reply(request)
+	}
+	l.called = reply == nil
+	if !l.called {
+		l.write(request, true)
+		l.write(reply, true)
+	}
 	return reply
 }
 

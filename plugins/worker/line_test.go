@@ -8,7 +8,10 @@ import (
 
 func TestRunOfABatchIsHaltedAtItsFirstCall(t *testing.T) {
 	var in, out bytes.Buffer
-	in.Write(appendFrame(nil, appendFrame(appendFrame(nil, []byte("calls"), false), []byte("computes"), false), true))
+	trial := func(invocation string) []byte {
+		return appendFrame(appendFrame(nil, []byte(invocation), false), nil, false)
+	}
+	in.Write(appendFrame(nil, append(trial("calls"), trial("computes")...), true))
 	in.Write(appendFrame(appendFrame(nil, []byte("calls"), false), []byte(" alone"), false))
 	line := &Line{pipes: newPipes(&in, &out)}
 	for range 3 {

@@ -107,17 +107,32 @@ func (p *process) Exchange(message []byte) ([]byte, error) {
 }
 
 // Try implements session.Sandbox.
-func (p *process) Try(invocations [][]byte) (lasts [][]byte, err error) {
+func (p *process) Try(trials []*session.Trial) (tried []session.Tried, err error) {
 	var batch []byte
-	for _, invocation := range invocations {
-		batch = appendFrame(batch, invocation, false)
+	for _, trial := range trials {
+		batch = appendFrame(appendFrame(batch, trial.Invocation, false), trial.State, false)
 	}
 	p.pipes.write(batch, true)
-	lasts = make([][]byte, len(invocations))
-	for i := 0; i < len(lasts) && err == nil; i++ {
-		lasts[i], err = p.receive()
+	tried = make([]session.Tried, len(trials))
+	for i := 0; i < len(tried) && err == nil; i++ {
+		tried[i], err = p.receiveTried()
 	}
-	return lasts, err
+	return tried, err
+}
+
+func (p *process) receiveTried() (tried session.Tried, _ error) {
+	for {
+		message, err := p.receive()
+		if err != nil || !p.calling {
+			tried.Last = message
+			return tried, err
+		}
+		reply, err := p.receive()
+		if err != nil {
+			return tried, err
+		}
+		tried.Guesses = append(tried.Guesses, session.Guess{Request: message, Reply: reply})
+	}
 }
 
 // Calling implements session.Sandbox.

@@ -20,7 +20,17 @@ type guest struct {
 	closed  bool
 	strayed error
 	now     time.Time
-	first   int // the place in the record of the plugin's first call
+	first   int  // the place in the record of the plugin's first call
+	inTx    bool // the plugin has returned, so its calls share a commit with the end of its step
+}
+
+func newGuest(r *run) *guest { return &guest{run: r, now: r.record.Inside.Started, first: r.record.At} }
+
+func (g *guest) outcome(result any, err error) (any, error) {
+	if g.strayed != nil {
+		return nil, g.strayed
+	}
+	return result, err
 }
 
 func (g *guest) close() {
@@ -53,6 +63,9 @@ func (g *guest) visit(asked request, body func(*record.Entry) (any, error)) (any
 	if g.closed || g.strayed != nil {
 		return nil, sdk.ErrHalted
 	}
+	if g.inTx {
+		return g.perform(asked, body)
+	}
 	r := g.run
 	r.beginTx()
 	defer r.endTx()
@@ -60,6 +73,22 @@ func (g *guest) visit(asked request, body func(*record.Entry) (any, error)) (any
 	if r.unrecorded {
 		r.detach(true)
 	}
+	result, err := g.perform(asked, body)
+	switch {
+	case errors.Is(r.halt, errParked):
+		// At once, since its timer or question is already written, and a crash may come before the plugin has unwound.
+		// The run keeps its flow until then, so a wake queues behind it.
+		r.checkpoint(trace.Waiting)
+		r.tx.Delete(queuesTable, r.job.key(r.lane()))
+	case r.affected && r.halt == nil && g.strayed == nil:
+		r.saveJob(true)
+		r.saveRecord()
+	}
+	return result, err
+}
+
+func (g *guest) perform(asked request, body func(*record.Entry) (any, error)) (any, error) {
+	r := g.run
 	recorded, at := r.record.Next(), r.record.At
 	if recorded != nil && recorded.Digest != asked.entry.Digest && g.sameButForSecrets(recorded, asked.given) {
 		asked.entry.Digest = recorded.Digest
@@ -69,20 +98,15 @@ func (g *guest) visit(asked request, body func(*record.Entry) (any, error)) (any
 	}
 	result, err := r.perform(asked.entry, body)
 	if at < len(r.record.Entries) {
-		g.now = r.record.Entries[at].Started.Add(r.record.Entries[at].Took)
+		entry := r.record.Entries[at]
+		if g.inTx && recorded == nil { // a replay must be told the time that the plugin was told
+			entry.Started, entry.Took = g.now, 0
+		}
+		g.now = entry.Started.Add(entry.Took)
 	}
-	switch {
-	case errors.Is(err, sdk.ErrStrayed):
+	if errors.Is(err, sdk.ErrStrayed) {
 		g.strayed = fmt.Errorf("%w; a plugin must make the same calls each time that it is run", err)
 		return nil, sdk.ErrHalted
-	case errors.Is(r.halt, errParked):
-		// At once, since its timer or question is already written, and a crash may come before the plugin has unwound.
-		// The run keeps its flow until then, so a wake queues behind it.
-		r.checkpoint(trace.Waiting)
-		r.tx.Delete(queuesTable, r.job.key(r.lane()))
-	case r.affected && r.halt == nil:
-		r.saveJob(true)
-		r.saveRecord()
 	}
 	return result, err
 }

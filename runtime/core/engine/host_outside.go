@@ -117,13 +117,17 @@ func (c control) Compute(do func(context.Context, sdk.Guest) (any, error)) (any,
 	}
 	defer r.holdChat(r.computing)
 	r.holdChat(true)
-	g := &guest{run: r, now: r.record.Inside.Started, first: r.record.At}
+	g := newGuest(r)
 	result, err := r.outside(cause, func() (any, error) {
 		defer g.close()
 		return do(r.engine.life, g)
 	})
-	if g.strayed != nil {
-		return nil, g.strayed
-	}
-	return result, err
+	return g.outcome(result, err)
+}
+
+func (c control) AfterCompute(do func(sdk.Guest) (any, error)) (any, error) {
+	g := newGuest(c.run)
+	g.inTx = true
+	defer g.close()
+	return g.outcome(do(g))
 }

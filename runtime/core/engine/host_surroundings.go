@@ -37,6 +37,8 @@ func (s surroundings) Event() *sdk.Event        { return s.run.view.scope.Event 
 func (s surroundings) Messages() []*sdk.Message { return s.run.view.scope.Messages }
 func (s surroundings) Now() time.Time           { return s.run.now() }
 
+func (s surroundings) StoredState() []byte { return s.run.engine.State.Stored(s.run.lane().chat) }
+
 func (s surroundings) Instance() any { return s.run.engine.Operations() }
 
 // OpenAI is not part of the flow, so a run gets the current settings.

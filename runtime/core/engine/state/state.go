@@ -42,6 +42,14 @@ func (s *Store) Of(chat chats.Key) sdk.Object {
 	return s.load(chatsTable, store.Key(string(chat)))
 }
 
+// Stored is Of as JSON.
+func (s *Store) Stored(chat chats.Key) []byte {
+	if data := s.DB.Get(chatsTable, store.Key(string(chat))); data != nil {
+		return data
+	}
+	return []byte("{}")
+}
+
 // Cached is Of for a chat that has work, and keeps the result until Evict.
 func (s *Store) Cached(chat chats.Key) sdk.Object {
 	if s.cached == nil {
