@@ -19,7 +19,7 @@ import (
 )
 
 // writer writes a value that is not empty, in a form that may be.
-type writer func(place locale.Locale, zone *time.Location, value any, form string) (string, error)
+type writer func(place locale.Locale, scope *Scope, value any, form string) (string, error)
 
 var writers = map[string]writer{"format_date": writeDate, "format_number": writeNumber, "format_money": writeMoney}
 
@@ -50,23 +50,24 @@ func (b *binder) format(node *ast.Node, n *ast.CallNode, name string) {
 		parsedOnce(b, given[1], dateForm)
 	}
 	*node = b.call(n, reflect.TypeFor[string](), func(args ...any) (any, error) {
-		tenant := args[0].(*evaluation).scope.Tenant
-		place, err := locale.Parse(cmp.Or(sdk.Text(args[3]), tenant.Locale))
+		scope := args[0].(*evaluation).scope
+		place, err := locale.Parse(cmp.Or(sdk.Text(args[3]), scope.Tenant.Locale))
 		if err != nil || args[1] == nil || args[1] == "" {
 			return "", err
 		}
-		return writers[name](place, tenant.zone(), args[1], sdk.Text(args[2]))
+		return writers[name](place, scope, args[1], sdk.Text(args[2]))
 	}, append([]ast.Node{evaluationNode()}, given...)...)
 }
 
-func writeDate(place locale.Locale, zone *time.Location, value any, form string) (string, error) {
+func writeDate(place locale.Locale, scope *Scope, value any, form string) (string, error) {
 	options, err := dateForm(form)
 	if err != nil {
 		return "", err
 	}
 	moment, isTime := value.(time.Time)
 	if !isTime {
-		moment, err = ParseTime(sdk.Text(value), zone)
+		zone := scope.Tenant.zone()
+		moment, err = ParseWrittenTime(sdk.Text(value), scope.Phones.Country(), zone)
 		moment = moment.In(zone)
 	}
 	if err != nil {
@@ -85,7 +86,7 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%.40q is not a date; write it as 2027-01-31, or with a time as 2027-01-31 14:30", text)
 }
 
-func writeNumber(place locale.Locale, _ *time.Location, value any, decimals string) (string, error) {
+func writeNumber(place locale.Locale, scope *Scope, value any, decimals string) (string, error) {
 	var options locale.NumberOptions
 	if decimals != "" {
 		count, err := strconv.Atoi(decimals)
@@ -94,28 +95,46 @@ func writeNumber(place locale.Locale, _ *time.Location, value any, decimals stri
 		}
 		options.MinDecimals, options.MaxDecimals = &count, &count
 	}
-	return writeAmount(place, value, options)
+	return writeAmount(place, scope, value, options)
 }
 
-func writeMoney(place locale.Locale, _ *time.Location, value any, currency string) (string, error) {
-	return writeAmount(place, value, locale.NumberOptions{Style: "currency", Currency: currency})
+func writeMoney(place locale.Locale, scope *Scope, value any, currency string) (string, error) {
+	return writeAmount(place, scope, value, locale.NumberOptions{Style: "currency", Currency: currency})
 }
 
-func writeAmount(place locale.Locale, value any, options locale.NumberOptions) (string, error) {
-	amount, err := strconv.ParseFloat(strings.TrimSpace(sdk.Text(value)), 64)
+func writeAmount(place locale.Locale, scope *Scope, value any, options locale.NumberOptions) (string, error) {
+	country := "" // a number that is no text has no marks to mistake
+	if _, isText := value.(string); isText {
+		country = scope.Phones.Country()
+	}
+	amount, err := parseWrittenAmount(sdk.Text(value), country)
 	if err != nil {
-		return "", fmt.Errorf("%.40q is not a number", sdk.Text(value))
+		return "", err
 	}
 	return place.Number(amount, options)
 }
 
-// date has expr's function read a text that names no offset in the instance's zone.
+// date has expr's function read a text that names no offset in the instance's zone, and with no layout given, one that is written as in its country.
 func (b *binder) date(n *ast.BuiltinNode) {
 	if b.context.Vars == nil || len(n.Arguments) == 0 || len(n.Arguments) > 2 {
 		return
 	}
 	b.dynamic = true
+	if len(n.Arguments) == 1 {
+		n.Arguments[0] = b.call(n, anyType, asRFC3339, evaluationNode(), n.Arguments[0])
+	}
 	n.Arguments = slices.Insert(n.Arguments, 0, b.call(n, reflect.TypeFor[*time.Location](), func(args ...any) (any, error) {
 		return args[0].(*evaluation).scope.Tenant.zone(), nil
 	}, evaluationNode()))
+}
+
+// asRFC3339 takes an evaluation and a value, and rewrites the value if it is a date as people write one.
+func asRFC3339(args ...any) (any, error) {
+	scope := args[0].(*evaluation).scope
+	text, _ := args[1].(string)
+	if partsOfTime(text) == nil {
+		return args[1], nil
+	}
+	moment, err := ParseWrittenTime(text, scope.Phones.Country(), scope.Tenant.zone())
+	return moment.Format(time.RFC3339), err
 }

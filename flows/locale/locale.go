@@ -5,6 +5,7 @@ package locale
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/language"
@@ -34,6 +35,11 @@ func OfCountry(country string) string {
 	place, _ := language.Compose(region)
 	spoken, _ := place.Base()
 	return spoken.String() + "-" + region.String()
+}
+
+// MonthFirst reports whether 02/03 is in February in a country.
+func MonthFirst(country string) bool {
+	return slices.Contains([]string{"US", "PH", "PR", "GU", "AS", "VI", "MP", "FM", "MH", "PW"}, country)
 }
 
 func (l Locale) String() string { return l.tag.String() }

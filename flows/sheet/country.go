@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -40,14 +39,10 @@ func (c Country) Separator() rune {
 	return ','
 }
 
-func (c Country) monthFirst() bool {
-	return slices.Contains([]string{"US", "PH", "PR", "GU", "AS", "VI", "MP", "FM", "MH", "PW"}, c.code)
-}
-
 // shortDate is Excel's default date, which follows the reader's country and is not in the file.
 func (c Country) shortDate() string {
 	switch {
-	case c.monthFirst():
+	case locale.MonthFirst(c.code):
 		return "m/d/yyyy"
 	case slices.Contains([]string{"", "CA", "CN", "HU", "JP", "KR", "LT", "SE", "TW", "ZA"}, c.code):
 		return "yyyy-mm-dd"
@@ -76,52 +71,9 @@ func (c Country) amount(shown, raw string, texts func() map[string]bool) string 
 	return parts[1] + strings.NewReplacer(",", c.group, ".", c.decimal).Replace(parts[2]) + parts[3]
 }
 
-var (
-	writtenTime = regexp.MustCompile(`^(?:[a-z-]+\.?,? )??(\d{1,4}|[a-z]{3,})\.?(?:[-/.]| de | )(\d\d?|[a-z]{3,})\.?(?:[-/.]| de |,? )(\d{1,4})` +
-		`(?:(?:,? | as | at | a las | - |t)(\d\d?)(?:[:h](\d\d)?(?::(\d\d))?h?)? ?(?:([ap])\.? ?m\.?)?)?$`)
-	monthNames = []string{"jan ene", "feb fev", "mar", "apr abr", "may mai", "jun", "jul", "aug ago", "sep set", "oct out", "nov", "dec dez dic"}
-)
-
-// ParseTime reads a date, with or without a time of day, as people write it. The country says what 02/03 means.
+// ParseTime reads a date as people of the country write it.
 func (c Country) ParseTime(text string, zone *time.Location) (time.Time, error) {
-	if moment, err := expression.ParseTime(text, zone); err == nil {
-		return moment, nil
-	}
-	parts := writtenTime.FindStringSubmatch(strings.Join(strings.Fields(expression.Fold(text)), " "))
-	if parts == nil {
-		return time.Time{}, fmt.Errorf("%.40q is not a date; write it with its year, as 2027-01-31 or 2027-01-31 14:30", text)
-	}
-	day, month, year, order := parts[1], parts[2], parts[3], "day/month/year"
-	switch {
-	case len(day) == 4 && number(day) > 0:
-		day, year, order = year, day, "year/month/day"
-	case number(month) == 0:
-	case c.code == "" && number(day) != number(month) && number(day) > 0 && max(number(day), number(month)) <= 12:
-		return time.Time{}, fmt.Errorf("%.40q could be read two ways; set the instance's country, or write it as 2027-01-31", text)
-	case number(day) == 0, c.monthFirst(), c.code == "" && number(month) > 12:
-		day, month, order = month, day, "month/day/year"
-	}
-	if len(year) == 2 {
-		year = "20" + year
-	}
-	monthNumber := number(month)
-	if len(month) >= 3 {
-		monthNumber = 1 + slices.IndexFunc(monthNames, func(names string) bool { return strings.Contains(names, month[:3]) })
-	}
-	hour := number(parts[4])
-	if half := parts[7]; half != "" && hour <= 12 {
-		hour = hour%12 + 12*strings.Count(half, "p")
-	}
-	moment, err := expression.ParseTime(fmt.Sprintf("%s-%02d-%02dT%02d:%02d:%02d", year, monthNumber, number(day), hour, number(parts[5]), number(parts[6])), zone)
-	if err != nil {
-		return moment, fmt.Errorf("%.40q is not a date when read as %s", text, order)
-	}
-	return moment, nil
-}
-
-func number(digits string) int {
-	n, _ := strconv.Atoi(digits)
-	return n
+	return expression.ParseWrittenTime(text, c.code, zone)
 }
 
 var shownDate = regexp.MustCompile(`\d[-/.](\d+|\pL+)[-/.]\d|\pL{3}.* \d{4}\b`)

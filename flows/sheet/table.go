@@ -56,7 +56,8 @@ func (r Row) Phone(i int) (string, error) {
 	shown, raw := r.Cells[i], r.Raw[i]
 	if parts := scientific.FindStringSubmatch(raw); parts != nil {
 		raw = parts[1] + parts[2]
-		missing := number(parts[3]) + 1 - len(raw)
+		exponent, _ := strconv.Atoi(parts[3])
+		missing := exponent + 1 - len(raw)
 		if r.Sheet == "" && missing != 0 || missing < 0 {
 			return "", fmt.Errorf("%.40q is no phone: %w", shown, ErrRounded)
 		}
