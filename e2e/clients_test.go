@@ -67,6 +67,7 @@ func TestClientOfTheAPIHasItsOwnSettingsAndIsBilledThroughARestart(t *testing.T)
 	if len(limits) != 1 || limits[0].Text("data.used") != "240" {
 		t.Errorf("the events of the limit: %s", limits)
 	}
+	wantAll(t, string(s.Call("GET /v1/usage.csv?country=BR", nil).Want(http.StatusOK).Document), "instance;day;flow;")
 	equal(t, "the bill", strings.Fields(string(s.Call("GET /v1/usage.csv?by=instance,flow,model&from=2020-01-01", nil).Document))[1:],
 		"shop,,,,0,0,0,3,0", "shop,,'=agent,,0,0,0,0,2", "shop,,'=agent,gpt-5.4-mini,100,20,0,0,0", "shop,,'=agent,small,100,20,0,0,0")
 	if want := `zapflow_tokens_total{direction="input",flow="=agent",model="small",number="shop"} 100`; !strings.Contains(string(s.Call("GET /metrics", nil).Document), want) {

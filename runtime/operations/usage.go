@@ -15,7 +15,8 @@ import (
 	"github.com/zapflow/zapflow/sdk"
 )
 
-type usageRequest struct {
+// UsageRequest chooses the rows of a bill.
+type UsageRequest struct {
 	Instance string   `query:"instance" doc:"Only this instance."`
 	From     string   `query:"from" format:"date" doc:"The first day, in each instance's time zone. The default is the first of the month."`
 	To       string   `query:"to" format:"date" doc:"The last day. The default is today."`
@@ -48,7 +49,7 @@ var usageOperations = []*Operation{
 	DeclareRaw(Spec{ID: "get-usage-csv", Route: "GET /v1/usage.csv", Needs: CanRead, Gives: "text/csv", Summary: "Get the usage as a spreadsheet."}, usageAsCSV),
 }
 
-func reportUsage(_ context.Context, c Caller, in *usageRequest) (report UsageReport, _ error) {
+func reportUsage(_ context.Context, c Caller, in *UsageRequest) (report UsageReport, _ error) {
 	if in.To != "" && in.From > in.To {
 		return report, Invalid("from", "it is after to")
 	}
@@ -91,8 +92,13 @@ func reportUsage(_ context.Context, c Caller, in *usageRequest) (report UsageRep
 
 func (k UsageKey) cells() []string { return []string{k.Instance, k.Day, k.Flow, k.Model} }
 
-func usageAsCSV(ctx context.Context, c Caller, in *usageRequest) (*Download, error) {
-	report, err := reportUsage(ctx, c, in)
+type usageCSVRequest struct {
+	UsageRequest
+	Country string `query:"country" pattern:"^[A-Za-z]{2}$" doc:"Whose Excel is to open it, such as BR, where cells are separated by semicolons. Without it, they are by commas."`
+}
+
+func usageAsCSV(ctx context.Context, c Caller, in *usageCSVRequest) (*Download, error) {
+	report, err := reportUsage(ctx, c, &in.UsageRequest)
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +116,6 @@ func usageAsCSV(ctx context.Context, c Caller, in *usageRequest) (*Download, err
 		rows = append(rows, cells)
 	}
 	var body bytes.Buffer
-	err = sheet.WriteCSV(&body, ',', slices.Values(rows))
+	err = sheet.WriteCSV(&body, sheet.In(in.Country).Separator(), slices.Values(rows))
 	return NewDownload("text/csv; charset=utf-8", "usage.csv", body.Bytes()), err
 }

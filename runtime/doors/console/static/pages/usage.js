@@ -24,7 +24,9 @@ const day = (name, label, value = "") =>
 export function Usage({query}) {
   const filter = {...Object.fromEntries(query), by: query.get("by") || "instance"}
   const report = useLive(() => /** @type {Promise<{items: Row[], total: Used}>} */ (get("usage", filter)), [filter])
-  const save = () => download(withQuery("usage.csv", filter), "usage.csv")
+  // Excel expects the separator of the computer's country, which the browser's language tells best.
+  const country = new Intl.Locale(navigator.language).maximize().region?.match(/^[A-Z]{2}$/)?.[0]
+  const save = () => download(withQuery("usage.csv", {...filter, country}), "usage.csv")
   return [
     heading(t("Usage"), t("This month, unless you choose other days. A day ends at midnight in each number's time zone."), button(t("Download as CSV"), save)),
     h(Filters, {}, day("from", t("First day"), query.get("from") ?? ""), day("to", t("Last day"), query.get("to") ?? ""),
