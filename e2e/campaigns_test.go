@@ -175,7 +175,7 @@ func TestCampaignOfAFlowIsControlledOnEveryNumber(t *testing.T) {
 flows:
   - name: confirm
     on: campaign.row
-    if: data.row.name != "P2"
+    if: data.row.name != "P2" || state.always == true
     steps:
       - reply: Hello ${{ data.row.name }}
       - reply: {text: Much later, send_at: 2999-01-01 09:00}

@@ -3,10 +3,12 @@ package flows
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/zapflow/zapflow/flows/expression"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -44,6 +46,27 @@ func (f *Flow) Covers(instance string) bool { return covers(f.Instances, instanc
 // of another flow's schedule. It does not test If.
 func (f *Flow) Wants(event *sdk.Event) bool {
 	return f.Covers(event.Instance) && (f.Schedule == nil || event.Data.String("flow") == f.Name)
+}
+
+// Opening is the text of the reply or ask that every run of the flow begins with. It is nil when there is none, or it has no expression.
+func (f *Flow) Opening() *expression.Template {
+	for _, step := range f.Steps.Steps {
+		switch {
+		case step.If != nil || step.Plugin != nil:
+			return nil
+		case step.Def.Name == "reply" || step.Def.Name == "ask":
+			args, _ := step.args.(objectValue)
+			for _, arg := range args {
+				if text, isTemplate := arg.value.(templateValue); isTemplate && arg.key == "text" {
+					return text.template
+				}
+			}
+			return nil
+		case !slices.Contains([]string{"set", "set_global", "log", "wait", "http", "webhook", "typing"}, step.Def.Name):
+			return nil // it may send, branch or end the run
+		}
+	}
+	return nil
 }
 
 // Debounce makes one run of messages that come in quick succession.

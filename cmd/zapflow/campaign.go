@@ -118,7 +118,7 @@ func printPreview(out io.Writer, preview campaigns.Preview, flow string) {
 		sample.Text, sample.SendAt = "", ""
 		if rest := sdk.ObjectOf(sample.Content); len(rest) > 0 {
 			says += "\n" + sdk.Text(map[string]any(rest))
-		} else if flow != "" {
+		} else if flow != "" && says == "" {
 			says = "starts " + flow + " with " + sdk.Text(sample.Row)
 		}
 		fmt.Fprint(out, ":\n")
@@ -132,15 +132,16 @@ func printPreview(out io.Writer, preview campaigns.Preview, flow string) {
 	for _, row := range preview.LeftOut {
 		fmt.Fprintf(out, "  line %d: %s\n", row.Line, oneLine(row.Error))
 	}
+	if preview.Exists {
+		fmt.Fprintln(out, "\nThis campaign was posted before, so nothing is sent twice.")
+		return
+	}
 	fmt.Fprintf(out, "\nTo send: %d of %d rows.", preview.Count, preview.Total)
 	if preview.Count > 0 {
 		fmt.Fprintf(out, " At this pace the last leaves on %s.", preview.EndsAt.Format("Monday, 2 January 2006, at 15:04 -07:00"))
 	}
 	if preview.Overdue > 0 {
 		fmt.Fprintf(out, "\nRows whose time has passed, and which go at once: %d.", preview.Overdue)
-	}
-	if preview.Exists {
-		fmt.Fprint(out, "\nThis campaign was posted before, so nothing is sent twice.")
 	}
 	fmt.Fprintln(out)
 }

@@ -23,8 +23,19 @@ func campaignPath(name, rest, instance string) string {
 }
 
 func campaignLine(c operations.Campaign) string {
-	return oneLine(fmt.Sprintf("%s %s: %d queued, %d sent, %d delivered, %d read, %d replied, %d failed, %d opted out, %d cancelled",
-		c.Name, c.Status, c.Queued, c.Sent, c.Delivered, c.Read, c.Replied, c.Failed, c.OptedOut, c.Cancelled))
+	status := c.Status
+	if c.Reason != "" {
+		status += " (" + c.Reason + ")"
+	}
+	line := fmt.Sprintf("%s %s: %d queued, %d sent, %d delivered, %d read, %d replied, %d failed, %d opted out, %d left out",
+		c.Name, status, c.Queued, c.Sent, c.Delivered, c.Read, c.Replied, c.Failed, c.OptedOut, c.LeftOut)
+	if c.Cancelled > 0 {
+		line += fmt.Sprintf(", %d cancelled", c.Cancelled)
+	}
+	if c.Skipped > 0 {
+		line += fmt.Sprintf(", %d skipped by the flow", c.Skipped)
+	}
+	return oneLine(line)
 }
 
 // followCampaign shows how a campaign stands, and if asked, each change for as long as it has something to send.

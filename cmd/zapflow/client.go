@@ -60,9 +60,23 @@ func asClient(command *cobra.Command, work func(c *client, args []string) error)
 		if err := c.find(notes); err != nil {
 			return err
 		}
-		return work(&c, args)
+		return inFlags(command, work(&c, args))
 	}
 	return command
+}
+
+// flagOfField has the fields of the API whose flag has another name.
+var flagOfField = map[string]string{"send_at": "at", "id": "from-chat"}
+
+// inFlags has a refusal name the command's flag in place of the API's field.
+func inFlags(command *cobra.Command, err error) error {
+	if refused, is := err.(*refusal); is {
+		flag := cmp.Or(flagOfField[refused.field], refused.field)
+		if flag != "file" && command.Flags().Lookup(flag) != nil { // a campaign's file is its argument
+			refused.detail = "--" + flag + strings.TrimPrefix(refused.detail, refused.field)
+		}
+	}
+	return err
 }
 
 // find fills in the URL and the token that were not given. A token that it finds goes only to the service that made it.
@@ -99,6 +113,7 @@ func (c *client) find(notes []string) error {
 // refusal is an error that the service answered with.
 type refusal struct {
 	status int
+	field  string
 	detail string
 }
 
@@ -127,14 +142,16 @@ func (c *client) open(ctx context.Context, method, path string, body any, header
 	defer response.Body.Close()
 	var problem huma.ErrorModel
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem)
+	var field string
 	if len(problem.Errors) > 0 && problem.Errors[0] != nil {
-		part, field, _ := strings.Cut(problem.Errors[0].Location, ".")
-		problem.Detail = cmp.Or(field, part) + ": " + problem.Errors[0].Message
+		part, name, _ := strings.Cut(problem.Errors[0].Location, ".")
+		field = cmp.Or(name, part)
+		problem.Detail = field + ": " + problem.Errors[0].Message
 	}
 	if response.StatusCode == http.StatusUnauthorized {
 		problem.Detail = "the service at " + c.url + " refuses the token; set ZAPFLOW_TOKEN to its own"
 	}
-	return nil, &refusal{response.StatusCode, cmp.Or(problem.Detail, c.url+" answered "+response.Status)}
+	return nil, &refusal{response.StatusCode, field, cmp.Or(problem.Detail, c.url+" answered "+response.Status)}
 }
 
 func call[T any](c *client, method, path string, body any) (answer T, err error) {

@@ -1,4 +1,5 @@
-# What differs between the clients. Their keys are in .env. A client can also be added through the API or the console.
+# What differs between the clients. Their keys are in .env: BAKERY_OPENAI, BAKERY_AGENDA and so on.
+# A client can also be added through the API or the console.
 
 vars:
   persona: You answer for a shop.

@@ -2,6 +2,10 @@
 #
 #   zapflow campaign clientes.csv --name january --flow remind --hours "mon-fri 09:00-18:00"
 #
+# Or each reminder three days before its invoice is due:
+#
+#   zapflow campaign clientes.csv --name february --flow remind --hours "mon-fri 09:00-18:00" --at '${{ date(row.vencimento) - duration("3d") }}'
+#
 # A reminder that expects no answer needs no flow:
 #
 #   zapflow campaign clientes.csv --name january --text 'Olá ${{ row.nome }}, sua fatura de ${{ row.valor }} vence em ${{ row.vencimento }}.'
@@ -15,7 +19,6 @@ instances:
 flows:
   - name: remind
     on: campaign.row
-    if: data.row.valor != nil && data.row.vencimento != nil
     steps:
       - reply:
           text: Olá ${{ data.row.nome ?? "cliente" }}, sua fatura de ${{ data.row.valor }} vence em ${{ data.row.vencimento }}. Responda PAGUEI se já pagou, ou SAIR para não receber lembretes.

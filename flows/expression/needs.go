@@ -32,6 +32,39 @@ func (t *Template) Needs(variable string) (needed []string) {
 	return needed
 }
 
+// ReadsOnly reports whether the template depends on nothing but these names, and not on the time.
+func (t *Template) ReadsOnly(names ...string) bool {
+	return !slices.ContainsFunc(t.parts, func(p part) bool { return p.program != nil && !p.program.readsOnly(names) })
+}
+
+// ReadsOnly reports whether the condition depends on nothing but these names, and not on the time.
+func (c *Condition) ReadsOnly(names ...string) bool { return c.whole.readsOnly(names) }
+
+func (p *program) readsOnly(names []string) bool {
+	tree, err := parser.Parse(p.source)
+	if err != nil {
+		return false
+	}
+	others := 0
+	walk(tree.Node, func(node ast.Node) {
+		switch n := node.(type) {
+		case *ast.IdentifierNode:
+			if !slices.Contains(names, n.Value) {
+				others++
+			}
+		case *ast.CallNode: // whose name has been counted
+			if _, named := n.Callee.(*ast.IdentifierNode); named && n.Callee.String() != "within" {
+				others--
+			}
+		case *ast.BuiltinNode:
+			if n.Name == "now" {
+				others++
+			}
+		}
+	})
+	return others == 0
+}
+
 func fieldsIn(root ast.Node, variable string) (names []string) {
 	walk(root, func(node ast.Node) {
 		if member, is := node.(*ast.MemberNode); is && member.Node.String() == variable {

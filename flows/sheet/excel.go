@@ -133,6 +133,7 @@ func (c Country) readTab(book *excelize.File, name string, texts func() map[stri
 			if !found {
 				return shown.Error()
 			}
+			row.Hidden = shown.GetRowOpts().Hidden
 			var first, second error
 			row.Cells, first = shown.Columns()
 			row.Raw, second = raw.Columns(excelize.Options{RawCellValue: true})

@@ -17,6 +17,8 @@ type Row struct {
 	// Raw is the same cells of an Excel file before their format, so that a phone which shows as 5.512E+12 has its digits.
 	// In a CSV file it is Cells.
 	Raw []string
+	// Hidden says that Excel did not show it, as under a filter.
+	Hidden bool
 
 	width int // with the empty cells at the end
 }

@@ -49,7 +49,7 @@ func TestExcelCellsAreAsShown(t *testing.T) {
 	for row, err := range Rows(file.Bytes()) {
 		got += fmt.Sprint(row, err)
 	}
-	if got != "{Sheet1 3 [pão 1.50 5511999990001] [pão 1.5 5511999990001] 3} <nil>" {
+	if got != "{Sheet1 3 [pão 1.50 5511999990001] [pão 1.5 5511999990001] false 3} <nil>" {
 		t.Error(got)
 	}
 }

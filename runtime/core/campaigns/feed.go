@@ -119,9 +119,7 @@ func (s *Store) startRun(tx *store.Tx, c *campaign, key string, r *row) {
 		r.fail(provider.OptedOut, "")
 		return
 	}
-	event := &sdk.Event{Type: sdk.CampaignRow, Chat: s.Chats.Describe(chat), Data: sdk.ObjectOf(sdk.CampaignData{
-		Campaign: c.Name, Flow: c.Flow, Hours: c.Hours, Line: int(store.SeqOf(key)), Row: c.fields(r.Cells),
-	})}
+	event := &sdk.Event{Type: sdk.CampaignRow, Chat: s.Chats.Describe(chat), Data: c.eventData(int(store.SeqOf(key)), r.Cells)}
 	s.Directory.Describe(tx, event)
 	entry, _ := s.Journal.Append(tx, event, "")
 	tx.Put(runsTable, entry.Seq.Key(), []byte(key))

@@ -43,7 +43,7 @@ type Sample struct {
 // LeftOut is a row that is not sent.
 type LeftOut struct {
 	Line   int    `json:"line" doc:"In the file."`
-	Reason string `json:"reason" enum:"bad_phone,repeat,opted_out,empty_cell,bad_date,invalid_message"`
+	Reason string `json:"reason" enum:"bad_phone,repeat,opted_out,empty_cell,bad_date,hidden,flow_if,invalid_message"`
 	Error  string `json:"error" doc:"The reason in a sentence."`
 }
 
@@ -61,6 +61,7 @@ func (s *Store) Preview(ctx context.Context, spec Spec, file []byte) (Preview, e
 		}
 	}
 	var due []store.Seq
+	var first []*judged
 	now := s.DB.Clock.Now()
 	r, err := s.read(ctx, p, file, func(j *judged) {
 		shown.Total++
@@ -74,12 +75,15 @@ func (s *Store) Preview(ctx context.Context, spec Spec, file []byte) (Preview, e
 		if !j.due.IsZero() && j.due.Before(now) {
 			shown.Overdue++
 		}
-		if len(shown.Messages) < previewed {
-			shown.Messages = append(shown.Messages, s.sample(p, j))
+		if len(first) < previewed {
+			first = append(first, j)
 		}
 	})
 	if err != nil {
 		return shown, err
+	}
+	for _, j := range first {
+		shown.Messages = append(shown.Messages, r.sample(j))
 	}
 	shown.Sheet, shown.Columns, shown.Phone, shown.Count = r.tab, p.Columns, p.Columns[r.table.Phone].Key, len(due)
 	if len(due) > 0 {
@@ -89,13 +93,14 @@ func (s *Store) Preview(ctx context.Context, spec Spec, file []byte) (Preview, e
 	return shown, nil
 }
 
-func (s *Store) sample(p *plan, j *judged) Sample {
-	sample := Sample{Line: j.line, To: j.Phone, Row: p.fields(j.Cells), Content: j.content}
+func (r *reader) sample(j *judged) Sample {
+	sample := Sample{Line: j.line, To: j.Phone, Row: r.plan.fields(j.Cells), Content: j.content}
+	sample.Text += r.openingOf(j)
 	if j.due.IsZero() {
 		return sample
 	}
-	due := j.due.In(s.zone())
-	place, _ := locale.Parse(s.Config().Tenant.Locale) // it was checked when it was set
+	due := j.due.In(r.zone())
+	place, _ := locale.Parse(r.Config().Tenant.Locale) // it was checked when it was set
 	spelled, err := place.Date(due, locale.DateOptions{DateStyle: "full", TimeStyle: "short"})
 	if err != nil { // a language that has no calendar here
 		spelled = due.Format("Monday, 2 January 2006, 15:04")

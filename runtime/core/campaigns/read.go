@@ -39,6 +39,7 @@ type reader struct {
 	*Store
 	plan    *plan
 	message *message
+	flow    foresight
 	table   sheet.Table
 	tab     string
 	country sheet.Country
@@ -153,12 +154,23 @@ func (r *reader) begin(sample []sheet.Row) (err error) {
 		_, err := r.digits(typed)
 		return err == nil
 	})
+	if err != nil && r.tab != "" {
+		err = fmt.Errorf("in the tab %.70q, %w", r.tab, err)
+	}
 	if err != nil {
 		return wrong("file", err)
 	}
 	r.plan.Columns = r.table.Columns
 	r.message, err = r.plan.compile()
-	return err
+	if err != nil || r.plan.Flow == "" {
+		return err
+	}
+	r.flow, err = r.foresee()
+	if err != nil {
+		return wrong("flow", err)
+	}
+	r.message.needs = append(r.message.needs, r.flow.needs...)
+	return nil
 }
 
 // digits is stricter than a single send: a phone that lacks its area code must not reach a stranger in another country.
@@ -192,6 +204,9 @@ func (r *reader) check(j *judged, from sheet.Row) (reason string, _ error) {
 		j.Phone = ""
 		return badPhone, err
 	}
+	if from.Hidden {
+		return hidden, errors.New("it is hidden in the workbook, as by a filter")
+	}
 	if r.Outbox.OptedOut(r.Chats.Known(sdk.ChatOf(j.Phone + sdk.PhoneSuffix))) {
 		return provider.OptedOut, errors.New("the person has opted out")
 	}
@@ -210,6 +225,9 @@ func (r *reader) check(j *judged, from sheet.Row) (reason string, _ error) {
 	}
 	var says string
 	if r.plan.Flow != "" {
+		if err := r.checkFlowTakes(j); err != nil {
+			return flowIf, err
+		}
 		others := slices.Clone(j.Cells)
 		others[r.table.Phone] = ""
 		says = strings.Join(others, "\x00")

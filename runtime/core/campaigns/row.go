@@ -19,6 +19,8 @@ const (
 	badPhone  = "bad_phone"
 	repeat    = "repeat"
 	emptyCell = "empty_cell"
+	hidden    = "hidden"
+	flowIf    = "flow_if"
 	badDate   = "bad_date"
 	invalid   = provider.InvalidMessage
 )

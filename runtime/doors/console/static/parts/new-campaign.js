@@ -82,6 +82,7 @@ function CampaignForm({numbers, close}) {
 /** @param {string} reason */
 const whyLeftOut = reason => ({
   bad_phone: t("Bad phone"), repeat: t("Repeated row"), opted_out: t("Opted out##row"), empty_cell: t("Empty cell"), bad_date: t("Bad date"),
+  hidden: t("Hidden row"), flow_if: t("Skipped by the flow"),
 })[reason] ?? t("Bad message")
 
 /** @param {Api.CampaignPreview} preview */
@@ -90,7 +91,7 @@ const shown = preview => h("div", "stack",
   preview.overdue && notice("warn", plural(preview.overdue, "{n} row has a time that has passed, and goes at once.", "{n} rows have a time that has passed, and go at once.")),
   facts([t("To send##rows"), count(preview.count)], [t("Left out##rows"), count(preview.total - preview.count)],
     [t("The last leaves"), preview.ends_at && when(preview.ends_at, {seconds: false})], [t("Tab##of a workbook"), preview.sheet],
-    [t("Phones in"), preview.phone], [t("Columns"), preview.columns.map(column => `row.${column.key}`).join(", ")]),
+    [t("Phones in"), preview.phone], [t("Columns"), preview.columns.map(({key}) => (/^[a-z_]\w*$/.test(key) ? `row.${key}` : `row["${key}"]`)).join(", ")]),
   preview.messages.map(({line, to, row, text, spelled, ...rest}) => h("div", "card padded",
     h("p", "muted", [t("Line {line}", {line}), address(to), spelled].filter(Boolean).join(" · ")),
     h("p", "sample", text ?? JSON.stringify("template" in rest ? rest.template : row)))),
