@@ -114,7 +114,7 @@ flows:
 	sh.run(1, `write it as: zapflow send TO \[TEXT\]`, "send", harness.Maria, "two", "words")
 	sh.run(1, `mean this\?\n\tstatus`, "stauts")
 	sh.run(1, `did you mean "message.received"`, "tail", "--type", "mesage.received")
-	sh.run(1, `^zapflow: status: expected`, "runs", "--status", "broken")
+	sh.run(1, `^zapflow: --status: expected`, "runs", "--status", "broken")
 
 	// On the same port again, so that tail can go on from where it was.
 	s.Kill()
