@@ -2,6 +2,7 @@ package knowledge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -42,11 +43,17 @@ type File struct {
 
 	passages []sdk.Passage
 	mode     fs.FileMode
+	passing  bool // its problem is not in its content, and so may end while the file stays the same
 }
 
 func (f File) sameAs(other File) bool {
 	return f.Name == other.Name && f.Size == other.Size && f.Changed.Equal(other.Changed) && f.mode == other.mode
 }
+
+func (f File) readsAs(other File) bool { return f.sameAs(other) && f.Problem == other.Problem }
+
+// accessError says that the system did not give a file's content.
+type accessError struct{ error }
 
 // source is where files are: a folder, or an instance's store.
 type source interface {
@@ -62,7 +69,7 @@ func readAll(from source, files, known []File) {
 	}
 	for i := range files {
 		file := &files[i]
-		if old := before[file.Name]; old.sameAs(*file) && old.Problem != errTooManyPassages.Error() {
+		if old := before[file.Name]; old.sameAs(*file) && !old.passing {
 			*file = old
 		} else if file.Problem == "" {
 			passages, err := from.read(file.Name)
@@ -71,7 +78,8 @@ func readAll(from source, files, known []File) {
 			}
 			file.passages, file.Passages = passages, len(passages)
 			if err != nil {
-				file.Problem = err.Error()
+				_, denied := errors.AsType[accessError](err)
+				file.Problem, file.passing = err.Error(), denied || errors.Is(err, errTooManyPassages)
 			}
 		}
 		total += file.Passages
@@ -142,7 +150,7 @@ func (c *collection) refresh(log *slog.Logger) (*index, error) {
 	if err != nil {
 		return nil, err
 	}
-	if x == nil || !slices.EqualFunc(files, indexed, File.sameAs) {
+	if x == nil || !slices.EqualFunc(files, indexed, File.readsAs) {
 		x, err = newIndex(files)
 		if err != nil {
 			return nil, err

@@ -81,12 +81,12 @@ func (f folder) list() (files []File, _ error) {
 func (f folder) read(name string) ([]sdk.Passage, error) {
 	file, err := os.DirFS(f.Path).Open(name)
 	if err != nil {
-		return nil, withoutPath(err)
+		return nil, accessError{withoutPath(err)}
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, document.LargestFile+1))
 	if err != nil {
-		return nil, withoutPath(err)
+		return nil, accessError{withoutPath(err)}
 	}
 	return passagesOf(context.Background(), name, data)
 }
