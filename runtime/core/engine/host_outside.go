@@ -10,6 +10,7 @@ import (
 
 	"github.com/zapflow/zapflow/internal/backoff"
 	"github.com/zapflow/zapflow/runtime/core/engine/record"
+	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -17,6 +18,7 @@ const (
 	defaultAttempts = 3
 	defaultDelay    = time.Second
 	longestDelay    = 5 * time.Minute
+	tokensPoll      = 250 * time.Millisecond
 )
 
 func (c control) Network(name string, timeout time.Duration, do func(context.Context) (any, error)) (any, error) {
@@ -34,7 +36,9 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 			return nil, r.stop(Interrupted)
 		}
 		ctx, done := r.engine.life, func() {}
-		if def := r.config.Builtin(step.Name); def != nil && def.Thinks {
+		def := r.config.Builtin(step.Name)
+		thinks := def != nil && def.Thinks
+		if thinks {
 			ctx, done = r.think()
 		}
 		defer done()
@@ -44,6 +48,12 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 		defer r.yieldChat()()
 		made := 0
 		result, err := r.outside(r.tx.Barrier(), func() (any, error) {
+			if thinks {
+				if err := r.engine.awaitTokens(ctx); err != nil {
+					return nil, err
+				}
+				defer r.engine.DB.Update(r.engine.Usage.End)
+			}
 			for {
 				made++
 				result, err := attempt(ctx, timeout, do)
@@ -66,6 +76,20 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 		}
 		return result, err
 	})
+}
+
+// awaitTokens waits until a request to a model may begin. Call it outside a Tx.
+func (e *Engine) awaitTokens(ctx context.Context) error {
+	for {
+		var begun bool
+		e.DB.Update(func(tx *store.Tx) { begun = e.Usage.Begin(tx) })
+		if begun {
+			return nil
+		}
+		if err := e.Idle(ctx, tokensPoll); err != nil {
+			return err
+		}
+	}
 }
 
 func attempt(ctx context.Context, timeout time.Duration, do func(context.Context) (any, error)) (any, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/core/inbox"
 	"github.com/zapflow/zapflow/runtime/core/journal"
 	"github.com/zapflow/zapflow/runtime/core/timers"
+	"github.com/zapflow/zapflow/runtime/core/usage"
 	"github.com/zapflow/zapflow/runtime/operations"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/runtime/store/storetest"
@@ -111,7 +112,7 @@ func (r *rig) start() {
 	r.journal.Subscribe(said.Observe)
 	r.chats.OnMerge(said.Merge)
 	r.Engine = engine.New(engine.Options{
-		Conversations: said, Inbox: inbox.New(r.db, r.chats, r.journal, r.timers),
+		Conversations: said, Usage: usage.New(r.db, r.journal), Inbox: inbox.New(r.db, r.chats, r.journal, r.timers),
 		Instance: "shop", DB: r.db, Timers: r.timers, Chats: r.chats, Journal: r.journal,
 		Process: fmt.Sprint(r.kills), Offline: func() bool { return r.offline }, CatchUp: r.catchUp,
 		Outbox: sends{r}, Webhooks: webhooks{}, Files: noFiles{}, Log: slog.New(slog.NewTextHandler(&r.logged, nil)),

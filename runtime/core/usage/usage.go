@@ -17,6 +17,9 @@ const (
 	daysTable   store.Table = "usage"        // day, flow, model -> sdk.Usage
 	limitsTable store.Table = "usage.limits" // reachedKey -> the last day and limit for which an event was raised
 	reachedKey              = "reached"
+
+	// firstGuess is the tokens that a request is taken to use, until answers show better.
+	firstGuess = 4000
 )
 
 // Item is what used something. A message has no model, and one that no flow sent has neither.
@@ -36,6 +39,9 @@ type Meter struct {
 	zone    *time.Location
 	limit   int
 
+	underWay int // requests to a model
+	guess    int // the tokens of the largest of the recent ones
+
 	day          string
 	begins, ends time.Time
 	today        map[Item]sdk.Usage
@@ -44,7 +50,7 @@ type Meter struct {
 
 // New returns the meter of an instance.
 func New(db *store.DB, events *journal.Journal) *Meter {
-	return &Meter{db: db, journal: events, zone: time.UTC}
+	return &Meter{db: db, journal: events, zone: time.UTC, guess: firstGuess}
 }
 
 // Configure sets where days end, with nil for UTC, and the tokens of one day, with 0 for no limit.
@@ -81,7 +87,8 @@ func (m *Meter) Add(tx *store.Tx, flow, model string, used sdk.Usage) {
 	if m.totals != nil {
 		count(m.totals, item, used)
 	}
-	if used.InputTokens+used.OutputTokens > 0 {
+	if tokens := used.InputTokens + used.OutputTokens; tokens > 0 {
+		m.guess = max(tokens, m.guess*9/10)
 		_ = m.CheckTokens(tx) // for its event; the next request gets the error
 	}
 }
@@ -96,13 +103,30 @@ func (m *Meter) Observe(tx *store.Tx, entry journal.Entry) {
 // Sent counts a message that has left the send queue.
 func (m *Meter) Sent(tx *store.Tx, flow string) { m.Add(tx, flow, "", sdk.Usage{MessagesSent: 1}) }
 
-// CheckTokens fails once today's tokens are used up, and raises an event the first time.
-func (m *Meter) CheckTokens(tx *store.Tx) error {
+func (m *Meter) tokensToday() (used int) {
 	m.turnDay()
-	used := 0
 	for _, each := range m.today {
 		used += each.InputTokens + each.OutputTokens
 	}
+	return used
+}
+
+// Begin counts a request to a model as under way, until End. It refuses for now while those that are under way may use up
+// today's tokens, since else a burst would all pass CheckTokens before the first answer is counted.
+func (m *Meter) Begin(*store.Tx) (begun bool) {
+	if left := m.limit - m.tokensToday(); left > 0 && m.underWay*m.guess >= left {
+		return false
+	}
+	m.underWay++
+	return true
+}
+
+// End follows each Begin that succeeded.
+func (m *Meter) End(*store.Tx) { m.underWay-- }
+
+// CheckTokens fails once today's tokens are used up, and raises an event the first time.
+func (m *Meter) CheckTokens(tx *store.Tx) error {
+	used := m.tokensToday()
 	if m.limit == 0 || used < m.limit {
 		return nil
 	}
