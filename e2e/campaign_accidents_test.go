@@ -147,3 +147,22 @@ func TestCampaignHeedsAnOptOutAndAnErasureWhileItSends(t *testing.T) {
 		wantEachOnce(t, s.Sim, 296)
 	}
 }
+
+func TestCampaignWhoseWaitsEndAtOnceLetsAnAnswerPass(t *testing.T) {
+	t.Parallel()
+	const rows, wait = 3000, 8 * time.Second
+	s := harness.Paired(t, fmt.Sprintf(inBrazil, "off")+`flows:
+  - {name: echo, on: message.received, steps: [reply: Hello]}
+  - {name: later, on: campaign.row, steps: [wait: `+wait.String()+`]}`)
+	s.Call("POST /v1/campaigns", map[string]any{"name": "later", "file": people(rows), "flow": "later"}).Want(http.StatusAccepted)
+	harness.Eventually(t, "the last row to begin", func() bool {
+		return s.Call("GET /v1/events?type=campaign.row&limit=1", nil).Text("items.0.data.line") == fmt.Sprint(rows+1)
+	})
+	s.Call("POST /v1/campaigns/later/pause", nil).Want(http.StatusOK)
+	time.Sleep(wait)
+	s.Call("POST /v1/campaigns/later/resume", nil).Want(http.StatusOK)
+	s.Sim.Says(harness.Maria, "Hi")
+	s.Sim.AwaitSent(harness.Shop, 1)
+	equal(t, "when the answer has left", []string{s.Call("GET /v1/campaigns/later", nil).Text("status")}, "running")
+	awaitCampaign(t, s, "later", fmt.Sprint("status=done skipped=", rows))
+}

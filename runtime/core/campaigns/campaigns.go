@@ -66,9 +66,10 @@ type Store struct {
 	control sync.Mutex // one pause, resume or cancel at a time
 
 	// Guarded by the Tx.
-	byID    map[store.Seq]*campaign
-	byName  map[string]*campaign
-	starved map[store.Seq]*campaign // those that wait for room in the outbox
+	byID     map[store.Seq]*campaign
+	byName   map[string]*campaign
+	starved  map[store.Seq]*campaign // those that wait for room in the outbox
+	lastTurn time.Time               // that NextTurn gave
 }
 
 // progress is what changes in a campaign.

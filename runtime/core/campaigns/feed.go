@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/zapflow/zapflow/runtime/base/clock"
+	"github.com/zapflow/zapflow/runtime/core/engine/record"
 	"github.com/zapflow/zapflow/runtime/core/outbox"
 	"github.com/zapflow/zapflow/runtime/core/timers"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
@@ -20,6 +21,9 @@ const (
 	// A message of its own that leaves ends the latter.
 	engineWait = 100 * time.Millisecond
 	outboxWait = time.Minute
+	// Runs that wake into either backlog are given turns this far apart.
+	engineTurn = time.Millisecond
+	outboxTurn = 10 * time.Millisecond
 )
 
 func (s *Store) feedAt(tx *store.Tx, c *campaign, at time.Time) {
@@ -42,7 +46,7 @@ func (s *Store) feed(tx *store.Tx, id string, _ []byte) {
 	case opens.After(now):
 		s.feedAt(tx, c, opens)
 		return
-	case s.Outbox.InLine(tx, c.Name) >= feedRows, s.Outbox.Stats().Queued >= outbox.MaxBacklog/2:
+	case s.Outbox.InLine(tx, c.Name) >= feedRows, s.outboxCrowded():
 		s.starved[c.id] = c
 		s.feedAt(tx, c, now.Add(outboxWait))
 		return
@@ -62,6 +66,27 @@ func (s *Store) feed(tx *store.Tx, id string, _ []byte) {
 			s.change(tx, key, func(_ *campaign, r *row) { s.start(tx, c, key, r, due) })
 		}
 	}
+}
+
+// outboxCrowded keeps half of the queue for all that is no campaign.
+func (s *Store) outboxCrowded() bool { return s.Outbox.Stats().Queued >= outbox.MaxBacklog/2 }
+
+// NextTurn implements engine.Campaigns. All of a campaign's waits can end at once, after a pause or an outage, and
+// must then leave room for the people who write.
+func (s *Store) NextTurn(tx *store.Tx, run record.Ref) time.Time {
+	var gap time.Duration
+	switch _, c := s.rowOfRun(run); {
+	case c == nil:
+		return time.Time{}
+	case s.outboxCrowded():
+		gap = outboxTurn
+	case s.Engine.Backlog() >= feedRows:
+		gap = engineTurn
+	default:
+		return time.Time{}
+	}
+	s.lastTurn = clock.Later(s.lastTurn, tx.Clock.Now()).Add(gap)
+	return s.lastTurn
 }
 
 // take deletes an entry of pendingTable, and returns the keys of its rows.

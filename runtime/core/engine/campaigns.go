@@ -14,6 +14,8 @@ import (
 type Campaigns interface {
 	// Holds says how the campaign of a run stands, if it has one.
 	Holds(run record.Ref) (paused, cancelled bool)
+	// NextTurn is when a run whose wait is over may go on, or the zero time for now.
+	NextTurn(tx *store.Tx, run record.Ref) time.Time
 	// RunEnded is told of a run on campaign.row that has ended, or whose flow did not want the row. failure may be empty.
 	RunEnded(tx *store.Tx, run record.Ref, failure string)
 }
@@ -70,11 +72,15 @@ func (r *run) leaveCampaign(err error) {
 	r.engine.Campaigns.RunEnded(r.tx, r.job.Ref, failure)
 }
 
-func (e *Engine) campaignPaused(run record.Ref) (paused bool) {
-	if e.Campaigns != nil {
-		paused, _ = e.Campaigns.Holds(run)
+// campaignTurn is when a run's campaign lets it go on from a wait that is over, or the zero time for now.
+func (e *Engine) campaignTurn(tx *store.Tx, run record.Ref) time.Time {
+	if e.Campaigns == nil {
+		return time.Time{}
 	}
-	return paused
+	if paused, _ := e.Campaigns.Holds(run); paused {
+		return untilResumed
+	}
+	return e.Campaigns.NextTurn(tx, run)
 }
 
 // Resume lets a run go on whose wait ended while its campaign was paused.

@@ -133,8 +133,8 @@ func (e *Engine) waitEnded(tx *store.Tx, key string, payload []byte) {
 	if !tx.Decode(payload, &t) {
 		return
 	}
-	if e.campaignPaused(t.Job.Ref) {
-		e.Timers.Set(tx, waitTimer, key, untilResumed, payload)
+	if turn := e.campaignTurn(tx, t.Job.Ref); !turn.IsZero() {
+		e.Timers.Set(tx, waitTimer, key, turn, payload)
 		return
 	}
 	if longer := e.Takeovers.extraWait(t.Job.Ref); longer > 0 {
