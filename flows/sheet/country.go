@@ -1,9 +1,7 @@
 package sheet
 
 import (
-	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,55 +37,28 @@ func (c Country) Separator() rune {
 	return ','
 }
 
-// shortDate is Excel's default date, which follows the reader's country and is not in the file.
-func (c Country) shortDate() string {
-	switch {
-	case locale.MonthFirst(c.code):
-		return "m/d/yyyy"
-	case slices.Contains([]string{"", "CA", "CN", "HU", "JP", "KR", "LT", "SE", "TW", "ZA"}, c.code):
-		return "yyyy-mm-dd"
-	case slices.Contains([]string{"AT", "CH", "CZ", "DE", "FI", "NO", "PL", "RO", "RU", "TR", "UA"}, c.code):
-		return `dd\.mm\.yyyy`
-	}
-	return "dd/mm/yyyy"
-}
-
-var shownAmount = regexp.MustCompile(`^(\D*?)(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+)(\D*)$`)
-
-// amount writes a number of an Excel file with the country's marks, since the file has those of no country.
-func (c Country) amount(shown, raw string, texts func() map[string]bool) string {
-	if c.decimal != "," || !strings.ContainsAny(shown, ".,") {
-		return shown
-	}
-	value, err := strconv.ParseFloat(raw, 64)
-	parts := shownAmount.FindStringSubmatch(shown)
-	if err != nil || parts == nil || shown == raw && texts()[raw] {
-		return shown
-	}
-	written, _ := strconv.ParseFloat(strings.ReplaceAll(parts[2], ",", ""), 64)
-	if math.Abs(written-math.Abs(value)) >= 1 && !strings.Contains(parts[3], "%") { // such as a date
-		return shown
-	}
-	return parts[1] + strings.NewReplacer(",", c.group, ".", c.decimal).Replace(parts[2]) + parts[3]
-}
-
 // ParseTime reads a date as people of the country write it.
 func (c Country) ParseTime(text string, zone *time.Location) (time.Time, error) {
 	return expression.ParseWrittenTime(text, c.code, zone)
 }
 
-var shownDate = regexp.MustCompile(`\d[-/.](\d+|\pL+)[-/.]\d|\pL{3}.* \d{4}\b`)
+var (
+	shownDate    = regexp.MustCompile(`\d[-/.](\d+|\pL+\.?)[-/.]\d|\pL{3}.* \d{4}\b`)
+	yearlessDate = regexp.MustCompile(`^(\pL[\pL-]*\.?,? )?\d\d?(/\d\d?|([-/ ]| de )\pL{3,}\.?)( \d\d?[:h]\d\d.*)?$`)
+)
 
 // Date gives a date cell of an Excel file in ISO 8601, whatever order its format shows. Any other cell stays as it is.
 func (r Row) Date(i int) string {
+	const year1990 = 32874 // below it, 1/2 is a fraction
+	shown := r.Cells[i]
 	serial, err := strconv.ParseFloat(r.Raw[i], 64)
-	if err != nil || !shownDate.MatchString(r.Cells[i]) {
-		return r.Cells[i]
+	if err != nil {
+		return shown
 	}
-	for _, from1904 := range []bool{false, true} {
-		if moment, err := excelize.ExcelDateToTime(serial, from1904); err == nil && strings.Contains(r.Cells[i], moment.Format("06")) {
-			return moment.Round(time.Second).Format(time.DateTime)
-		}
+	moment, err := excelize.ExcelDateToTime(serial, r.from1904)
+	moment = moment.Round(time.Second)
+	if err == nil && (shownDate.MatchString(shown) && strings.Contains(shown, moment.Format("06")) || yearlessDate.MatchString(shown) && serial > year1990) {
+		return moment.Format(time.DateTime)
 	}
-	return r.Cells[i]
+	return shown
 }

@@ -20,6 +20,7 @@ var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	// encodings is what a file without a byte order mark is in, by whether it is valid UTF-8.
 	encodings = map[bool]encoding.Encoding{true: unicode.UTF8, false: charmap.Windows1252}
+	quoted    = regexp.MustCompile(`^\s*"(.*)"\s*$`)
 	// separatorLine is how Excel is told the separator.
 	separatorLine = regexp.MustCompile(`^"?sep=([,;|\t])"?\n`)
 )
@@ -43,15 +44,28 @@ func readCSV(data []byte, emit func(Row) bool) error {
 	if named := separatorLine.FindStringSubmatch(text); named != nil {
 		text, separator = text[len(named[0])-1:], rune(named[1][0])
 	}
-	reader := newReader(text, separator)
+	reader, linesAbove := newReader(text, separator), 0
 	for {
+		start := reader.InputOffset()
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
-			return err
 		}
-		line, _ := reader.FieldPos(0)
+		var line int
+		if stray, isStray := errors.AsType[*csv.ParseError](err); isStray {
+			// A stray quote spoils only its own line. The library would take the rows below it into one cell.
+			linesAbove += stray.StartLine
+			text = text[start:]
+			var alone string
+			alone, text, _ = strings.Cut(strings.TrimLeft(text, "\n"), "\n")
+			cells, line, reader = looseCells(alone, separator, stray.Err), linesAbove, newReader(text, separator)
+		} else {
+			line, _ = reader.FieldPos(0)
+			line += linesAbove
+		}
+		for i, cell := range cells {
+			cells[i] = unguarded(cell)
+		}
 		more := emit(Row{Number: line, Cells: cells, Raw: cells})
 		if !more {
 			return nil
@@ -59,9 +73,39 @@ func readCSV(data []byte, emit func(Row) bool) error {
 	}
 }
 
+// looseCells reads a line whose quotes break the rules, such as one that begins with "Zé" da Silva.
+func looseCells(line string, separator rune, mistake error) []string {
+	if errors.Is(mistake, csv.ErrBareQuote) {
+		reader := newReader(line, separator)
+		reader.LazyQuotes = true
+		cells, _ := reader.Read()
+		return cells
+	}
+	cells := strings.Split(line, string(separator))
+	for i, cell := range cells {
+		if inner := quoted.FindStringSubmatch(cell); inner != nil {
+			cells[i] = strings.ReplaceAll(inner[1], `""`, `"`)
+		}
+	}
+	return cells
+}
+
+// unguarded takes off what exports, ours too, put around a cell so that Excel keeps it as text.
+func unguarded(cell string) string {
+	if inner, marked := strings.CutPrefix(cell, "'"); marked && needsMark(inner) {
+		return inner
+	}
+	if formula, isFormula := strings.CutPrefix(cell, "="); isFormula {
+		if inner := quoted.FindStringSubmatch(formula); inner != nil {
+			return inner[1]
+		}
+	}
+	return cell
+}
+
 func newReader(text string, separator rune) *csv.Reader {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = separator, -1, true, separator != '\t'
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 	return reader
 }
 
@@ -70,6 +114,7 @@ func separatorOf(text string) rune {
 	best, most := ',', 0
 	for _, separator := range "\t;|," {
 		reader, widths := newReader(text, separator), map[int]int{}
+		reader.LazyQuotes = true
 		for range sampleRows {
 			cells, _ := reader.Read()
 			widths[len(cells)]++

@@ -7,6 +7,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/xuri/excelize/v2"
@@ -50,7 +51,7 @@ func guarded(call func() error) (err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 		if err != nil {
-			err = fmt.Errorf("it is damaged, or no Excel workbook: %w", err)
+			err = fmt.Errorf("it is damaged, or no Excel workbook (%w); save it as .xlsx or .csv", err)
 		}
 	}()
 	return call()
@@ -65,7 +66,7 @@ func (c Country) readExcel(data []byte, emit func(Row) bool) error {
 	var book *excelize.File
 	var tabs []string
 	err = guarded(func() (err error) {
-		book, err = excelize.OpenReader(bytes.NewReader(data), excelize.Options{ShortDatePattern: c.shortDate()})
+		book, err = excelize.OpenReader(bytes.NewReader(data), c.options())
 		if err != nil {
 			return err
 		}
@@ -77,14 +78,18 @@ func (c Country) readExcel(data []byte, emit func(Row) bool) error {
 		if book.SheetCount == 0 {
 			return excelize.ErrWorkbookFileFormat
 		}
-		return nil
+		return c.translateDates(book)
 	})
 	if book != nil {
 		defer book.Close()
 	}
 	more := true
 	for i := 0; i < len(tabs) && more && err == nil; i++ {
-		more, err = c.readTab(book, tabs[i], texts, emit)
+		blank := Row{Sheet: tabs[i], head: readHead(archive, book, tabs[i])}
+		if properties := book.WorkBook.WorkbookPr; properties != nil {
+			blank.from1904 = properties.Date1904
+		}
+		more, err = c.readTab(book, blank, texts, emit)
 	}
 	return err
 }
@@ -99,25 +104,29 @@ func decimalTexts(archive *zip.Reader) map[string]bool {
 		if err != nil {
 			continue // the library reports the damage
 		}
-		decoder, inText := xml.NewDecoder(content), false
+		decoder, inText, formulaText := xml.NewDecoder(content), false, false
 		for token, err := decoder.RawToken(); err == nil; token, err = decoder.RawToken() {
 			if text, isText := token.(xml.CharData); isText && inText && decimal.Match(text) {
 				texts[string(text)] = true
 			}
 			start, _ := token.(xml.StartElement)
-			inText = start.Name.Local == "t"
+			if start.Name.Local == "c" {
+				formulaText = slices.Contains(start.Attr, xml.Attr{Name: xml.Name{Local: "t"}, Value: "str"})
+			}
+			inText = start.Name.Local == "t" || start.Name.Local == "v" && formulaText
 		}
 		content.Close()
 	}
 	return texts
 }
 
-func (c Country) readTab(book *excelize.File, name string, texts func() map[string]bool, emit func(Row) bool) (more bool, _ error) {
+// readTab gives the rows of the tab that blank names.
+func (c Country) readTab(book *excelize.File, blank Row, texts func() map[string]bool, emit func(Row) bool) (more bool, _ error) {
 	var shown, raw *excelize.Rows
 	err := guarded(func() error {
 		var first, second error
-		shown, first = book.Rows(name)
-		raw, second = book.Rows(name)
+		shown, first = book.Rows(blank.Sheet)
+		raw, second = book.Rows(blank.Sheet)
 		return cmp.Or(first, second)
 	})
 	if err != nil {
@@ -126,14 +135,15 @@ func (c Country) readTab(book *excelize.File, name string, texts func() map[stri
 	defer shown.Close()
 	defer raw.Close()
 	for number := 1; number <= excelize.TotalRows; number++ {
-		row, found := Row{Sheet: name, Number: number}, false
+		row, found := blank, false
+		row.Number = number
 		err := guarded(func() error {
 			found = shown.Next()
 			raw.Next()
 			if !found {
 				return shown.Error()
 			}
-			row.Hidden = shown.GetRowOpts().Hidden
+			row.Hidden = shown.GetRowOpts().Hidden || number == blank.head.hiddenFirstRow
 			var first, second error
 			row.Cells, first = shown.Columns()
 			row.Raw, second = raw.Columns(excelize.Options{RawCellValue: true})

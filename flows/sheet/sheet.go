@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -20,7 +21,24 @@ type Row struct {
 	// Hidden says that Excel did not show it, as under a filter.
 	Hidden bool
 
-	width int // with the empty cells at the end
+	width    int // with the empty cells at the end
+	head     head
+	from1904 bool // its dates count from then, as in files of older Macs
+}
+
+// Visible is Cells without those that Excel did not show.
+func (r Row) Visible() []string {
+	if r.Hidden {
+		return nil
+	}
+	cells := slices.Clone(r.Cells)
+	for _, run := range slices.Backward(r.head.hiddenColumns) {
+		first, last := max(run.First-1, 0), min(run.Last, len(cells))
+		if first < last {
+			cells = slices.Delete(cells, first, last)
+		}
+	}
+	return trimmed(cells)
 }
 
 // ErrOldOffice is the error for the container that both of these have.
@@ -60,10 +78,17 @@ func (c Country) Rows(data []byte) iter.Seq2[Row, error] {
 	}
 }
 
+// failedFormula is what Excel, LibreOffice and Google Sheets show in place of a value, in the commonest languages.
+var failedFormula = regexp.MustCompile(`^(#(N/[AD]|NV|N/B)|#[¡¿]?(DIV/0|REF|BEZUG|VALUE|VALORE?|VALEUR|WERT|N[AO]ME|NOM|NOMBRE|N[UÚ]M|ZAHL|NULL|NULO|ERROR?|SPILL|CALC)[!?]|#{5,}|Erro?:\d{3})$`)
+
+// trimmed also empties a cell whose formula failed, so that nobody is told that they owe #N/A.
 func trimmed(cells []string) []string {
 	cells = slices.Clone(cells)
 	for i, cell := range cells {
 		cells[i] = strings.TrimSpace(cell)
+		if (strings.HasPrefix(cells[i], "#") || strings.HasPrefix(cells[i], "Err")) && failedFormula.MatchString(cells[i]) {
+			cells[i] = ""
+		}
 	}
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]

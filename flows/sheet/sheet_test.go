@@ -36,6 +36,22 @@ func TestATableReadsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestWhatExportsDoToACell(t *testing.T) {
+	for text, want := range map[string]string{
+		"a;b\n\n\"Zé\" Silva;1\nAna;2\n\"Bo;3\n\"Cy\";4\nTV 32\";\"5;6\"": `1:a/b 3:"Zé" Silva/1 4:Ana/2 5:"Bo/3 6:Cy/4 7:TV 32"/5;6`,
+		`="01310";"=""0800""";'5511988887777;'t Hoekje`:                   "1:01310/0800/5511988887777/'t Hoekje",
+		"#N/A;#N/D;#VALOR!;#¡REF!;#DIV/0!;Err:502;########;#1;#PROMO!":    "1:///////#1/#PROMO!",
+	} {
+		var got []string
+		for row := range Rows([]byte(text)) {
+			got = append(got, fmt.Sprint(row.Number, ":", strings.Join(row.Cells, "/")))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%q: %q", text, got)
+		}
+	}
+}
+
 func TestExcelCellsAreAsShown(t *testing.T) {
 	book := excelize.NewFile()
 	style, _ := book.NewStyle(&excelize.Style{NumFmt: 2})
@@ -44,12 +60,15 @@ func TestExcelCellsAreAsShown(t *testing.T) {
 	_ = book.SetSheetVisible("costs", false)
 	_ = book.SetSheetRow("Sheet1", "A3", &[]any{"pão", 1.5, 5511999990001})
 	_ = book.SetCellStyle("Sheet1", "B3", "B3", style)
+	_ = book.SetSheetRow("Sheet1", "A2", &[]any{"filtered out"})
+	_ = book.SetSheetRow("Sheet1", "A4", &[]any{"filtered out too"})
+	_, _ = book.SetRowVisible("Sheet1", 2, false), book.SetRowVisible("Sheet1", 4, false)
 	file, _ := book.WriteToBuffer()
 	var got string
 	for row, err := range Rows(file.Bytes()) {
-		got += fmt.Sprint(row, err)
+		got += fmt.Sprintln(row.Sheet, row.Number, row.Visible(), row.Raw, err)
 	}
-	if got != "{Sheet1 3 [pão 1.50 5511999990001] [pão 1.5 5511999990001] false 3} <nil>" {
+	if got != "Sheet1 2 [] [filtered out] <nil>\nSheet1 3 [pão 1.50 5511999990001] [pão 1.5 5511999990001] <nil>\nSheet1 4 [] [filtered out too] <nil>\n" {
 		t.Error(got)
 	}
 }

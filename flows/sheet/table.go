@@ -42,6 +42,7 @@ var (
 	// otherNumbers can pass for phones.
 	otherNumbers = regexp.MustCompile(`cpf|cnpj|cuit|cuil|document|codigo|pedido|(\b|_)(id|cep|rg|dni|nif|rut)(\b|_)`)
 	scientific   = regexp.MustCompile(`^\+?(\d)(?:[.,](\d+))?[Ee]\+?(\d\d?)$`)
+	withDecimals = regexp.MustCompile(`^(\d{8,}|\d{1,3}(?:\.\d{3}){2,}|\d{1,3}(?:,\d{3}){2,})[.,]00?$`)
 	numericDate  = regexp.MustCompile(`^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})$`)
 )
 
@@ -67,7 +68,10 @@ func (r Row) Phone(i int) (string, error) {
 	case isScientific && strings.HasSuffix(raw, "00000"):
 		return "", fmt.Errorf("%.40q is no phone: %w", shown, ErrRounded)
 	case isScientific, strings.Contains(shown, ","):
-		return strings.TrimSuffix(raw, ",00"), nil
+		shown = raw
+	}
+	if whole := withDecimals.FindStringSubmatch(shown); whole != nil {
+		return whole[1], nil
 	}
 	return shown, nil
 }

@@ -105,10 +105,65 @@ func TestAWorkbookReadsAsItsCountrySawIt(t *testing.T) {
 	}
 }
 
+// cellIn is a workbook's one cell. Its format is a code, or the number of one that Excel has built in.
+func cellIn(t *testing.T, country string, book *excelize.File, value, format any) sheet.Row {
+	t.Helper()
+	var style excelize.Style
+	if code, isCode := format.(string); isCode {
+		style.CustomNumFmt = &code
+	}
+	style.NumFmt, _ = format.(int)
+	id, err := book.NewStyle(&style)
+	if err := errors.Join(err, book.SetCellValue("Sheet1", "A1", value), book.SetCellStyle("Sheet1", "A1", "A1", id)); err != nil {
+		t.Fatal(err)
+	}
+	file, _ := book.WriteToBuffer()
+	return rowsIn(t, country, file.Bytes())[0]
+}
+
+func TestFormatsReadAsExcelShowsThem(t *testing.T) {
+	const tuesday, systemDate = 46448.5, `[$-F800]dddd\,\ mmmm\ dd\,\ yyyy`
+	for _, c := range []struct {
+		country       string
+		value, format any
+		want          string
+	}{
+		{"BR", tuesday, systemDate, "terça-feira, 2 de março de 2027"}, {"MX", tuesday, systemDate, "martes, 2 de marzo de 2027"},
+		{"US", tuesday, systemDate, "Tuesday, March 02, 2027"}, {"BR", tuesday + 0.1, `[$-F400]h:mm:ss\ AM/PM`, "14:24:00"},
+		{"BR", tuesday, "mmmm/yyyy", "março/2027"}, {"BR", tuesday + 31, 17, "abr-27"}, {"BR", tuesday, "[$-409]mmmm", "March"},
+		{"BR", 1.005, `"R$"\ #,##0.00`, "R$ 1,01"}, {"US", 1024.185, 4, "1,024.19"}, {"US", 1.00499, 2, "1.00"}, {"BR", 0.01005, 10, "1,01%"},
+	} {
+		if got := cellIn(t, c.country, excelize.NewFile(), c.value, c.format).Cells[0]; got != c.want {
+			t.Errorf("%v: %s", c, got)
+		}
+	}
+}
+
+func TestADateCellIsItsDayWhateverItShows(t *testing.T) {
+	for _, from1904 := range []bool{false, true} {
+		for _, format := range []any{14, 15, 16, "dd/mm", `d" de "mmmm`, "ddd dd/mm hh:mm"} {
+			book := excelize.NewFile()
+			_ = book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &from1904})
+			if got := cellIn(t, "BR", book, time.Date(2027, time.March, 23, 0, 0, 0, 0, time.UTC), format).Date(0); got != "2027-03-23 00:00:00" {
+				t.Errorf("%v, from 1904 %v: %s", format, from1904, got)
+			}
+		}
+	}
+}
+
+func TestAPhoneThatBecameAnAmountGainsNoZero(t *testing.T) {
+	rows := append(rowsIn(t, "BR", []byte("1133334444.0;a\n1133334444,00;b")), cellIn(t, "US", excelize.NewFile(), 1133334444, 2))
+	for _, row := range rows {
+		if got, err := row.Phone(0); got != "1133334444" {
+			t.Errorf("%s: %s (%v)", row.Cells[0], got, err)
+		}
+	}
+}
+
 func TestNoCellOfACSVFileRunsOrLosesDigits(t *testing.T) {
 	var file bytes.Buffer
-	err := sheet.WriteCSV(&file, ';', slices.Values([][]string{{"=1+1", " @a", "5511988887777", "01310", "0", "12", "a;b"}}))
-	if want := "\ufeff'=1+1;' @a;'5511988887777;'01310;0;12;\"a;b\"\r\n"; err != nil || file.String() != want {
+	err := sheet.WriteCSV(&file, ';', slices.Values([][]string{{"=1+1", " @a", "5511988887777", "01310", "0", "12", "a;b", "＝1", "a,=1+1", "-12,50", "-1+1"}}))
+	if want := "\ufeff'=1+1;' @a;'5511988887777;'01310;0;12;\"a;b\";'＝1;a,'=1+1;-12,50;'-1+1\r\n"; err != nil || file.String() != want {
 		t.Errorf("%q (%v)", &file, err)
 	}
 }

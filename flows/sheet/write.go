@@ -4,7 +4,9 @@ import (
 	"encoding/csv"
 	"io"
 	"iter"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -30,14 +32,27 @@ func WriteCSV(to io.Writer, separator rune, rows iter.Seq[[]string]) error {
 	return writer.Error()
 }
 
+var (
+	// innerFormula would begin a cell for an Excel that expects another separator than the file's.
+	innerFormula = regexp.MustCompile(`([,;\t\r\n]"*)(=|[-+@][^,;\n]*[(|!])`)
+	negative     = regexp.MustCompile(`^-\d[\d.,]{0,10}$`)
+)
+
 func asText(cell string) string {
-	const longestShown = 11 // digits; Excel rounds a longer number, and drops a leading zero
-	first := strings.TrimLeft(cell, " ")
-	isNumber := len(cell) > 1 && strings.Trim(cell, "0123456789") == ""
-	if first != "" && strings.ContainsAny(first[:1], "=+-@\t\r\n") || isNumber && (len(cell) > longestShown || cell[0] == '0') {
+	if strings.ContainsAny(cell, ",;\t\r\n") {
+		cell = innerFormula.ReplaceAllString(cell, "$1'$2")
+	}
+	if needsMark(cell) {
 		return "'" + cell
 	}
 	return cell
+}
+
+func needsMark(cell string) bool {
+	const longestShown = 11 // digits; Excel rounds a longer number, and drops a leading zero
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(cell, " "))
+	isNumber := len(cell) > 1 && strings.Trim(cell, "0123456789") == ""
+	return strings.ContainsRune("=+-@＝＋－＠\t\r\n", first) && !negative.MatchString(cell) || isNumber && (len(cell) > longestShown || cell[0] == '0')
 }
 
 // WriteExcel writes rows as a workbook in which every cell is text. The first row stays in view.
