@@ -33,6 +33,8 @@ func docx(body string) string {
 	archive := zip.NewWriter(&file)
 	part, _ := archive.Create("word/document.xml")
 	fmt.Fprintf(part, `<w:document xmlns:w="w"><w:body>%s</w:body></w:document>`, body)
+	part, _ = archive.Create("word/_rels/document.xml.rels")
+	fmt.Fprint(part, `<Relationships><Relationship Id="rId4" Target="https://shop.example/book" TargetMode="External"/></Relationships>`)
 	_ = archive.Close()
 	return file.String()
 }
@@ -74,11 +76,26 @@ func TestEachKindGivesItsPassages(t *testing.T) {
 			<w:p><w:r><w:t>En</w:t></w:r><w:del><w:r><w:delText>old</w:delText></w:r></w:del><w:r><w:t>trega</w:t><w:tab/><w:t>grátis</w:t></w:r></w:p>
 			<w:tbl><w:tr><w:tc><w:p><w:r><w:t>pão</w:t></w:r></w:p></w:tc><w:tc><w:p><w:r><w:t>2</w:t></w:r></w:p></w:tc></w:tr></w:tbl>`),
 			"0 Preços\nEntrega grátis\n\npão | 2 |"},
+		"withdrawn.docx": {docx(`<w:p><w:pPr><w:rPr><w:vanish/></w:rPr><w:pPrChange><w:pPr><w:pStyle w:val="Heading1"/></w:pPr></w:pPrChange></w:pPr>
+			<w:r><w:rPr><w:strike w:val="0"/></w:rPr><w:t>Cake: </w:t></w:r><w:r><w:rPr><w:strike/></w:rPr><w:t>40</w:t></w:r><w:r><w:t>30</w:t></w:r>
+			<w:r><w:rPr><w:vanish/></w:rPr><w:t>costs us 12</w:t></w:r></w:p><w:p><w:r><w:t>Daily.</w:t></w:r></w:p>`), "0 Cake: 30\n\nDaily."},
+		"links.docx": {docx(`<w:p><w:hyperlink r:id="rId4"><w:r><w:t>Book</w:t></w:r></w:hyperlink><w:r><w:t> or </w:t></w:r>
+			<w:r><w:fldChar w:fldCharType="begin"/><w:instrText> HYPERLINK "mailto:a@shop.example" </w:instrText><w:fldChar w:fldCharType="separate"/></w:r>
+			<w:r><w:t>write</w:t></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r></w:p>`), "0 Book (https://shop.example/book) or write (a@shop.example)"},
 		"a.pdf": {pdf(`[(P\343o)-400(fresco)] TJ 0 -14 Td (todo dia) Tj`, "", "(Fim) Tj"), "1 Pão fresco\ntodo dia¶3 Fim"},
 	} {
 		if got := passages(t.Context(), name, c[0]); got != c[1] {
 			t.Errorf("%s: got %q, want %q", name, got, c[1])
 		}
+	}
+}
+
+func TestAHiddenColumnIsNotForTheModel(t *testing.T) {
+	book, _ := excelize.OpenReader(strings.NewReader(xlsx([]any{"item", "cost", "margin", "price"}, []any{"cake", 12, 18, 30}, []any{nil, 5})))
+	_ = book.SetColVisible("Sheet1", "B:C", false)
+	file, _ := book.WriteToBuffer()
+	if got := passages(t.Context(), "a.xlsx", file.String()); got != "0 Sheet1\nitem | price\ncake | 30" {
+		t.Errorf("%q", got)
 	}
 }
 

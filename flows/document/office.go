@@ -20,7 +20,8 @@ const (
 )
 
 var (
-	wordBody = regexp.MustCompile(`^word/document\d*\.xml$`)
+	wordBody  = regexp.MustCompile(`^word/document\d*\.xml$`)
+	linkField = regexp.MustCompile(`^\s*HYPERLINK "([^"]+)"`)
 	// Word names a style in its own language, less the accented letters.
 	headingStyle = regexp.MustCompile(`(?i)^(?:heading|t[ií]?tulo|titre|titolo|berschrift|kop)([1-9])$`)
 )
@@ -32,7 +33,7 @@ func (d *Document) readOffice(data []byte) error {
 	}
 	for _, part := range archive.File {
 		if wordBody.MatchString(part.Name) {
-			return d.readWord(part)
+			return d.readWord(part, sheet.Targets(archive, part.Name))
 		} else if strings.HasPrefix(part.Name, "xl/") {
 			return d.readTables(data)
 		}
@@ -40,13 +41,13 @@ func (d *Document) readOffice(data []byte) error {
 	return errKind
 }
 
-func (d *Document) readWord(part *zip.File) error {
+func (d *Document) readWord(part *zip.File, targets map[string]string) error {
 	content, err := part.Open()
 	if err != nil {
 		return fmt.Errorf("it is damaged: %w", err)
 	}
 	defer content.Close()
-	w, decoder := word{outline: outline{Document: d}}, xml.NewDecoder(content)
+	w, decoder := word{outline: outline{Document: d}, targets: targets}, xml.NewDecoder(content)
 	for {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
@@ -66,6 +67,9 @@ type word struct {
 	open         []string
 	paragraph    strings.Builder
 	headingLevel int
+	targets      map[string]string
+	link         string // the address of the link that is open
+	withdrawn    bool   // the run is hidden, or struck through
 }
 
 func (w *word) within(name string) bool { return slices.Contains(w.open, name) }
@@ -75,9 +79,10 @@ func (w *word) take(token xml.Token) error {
 	case xml.StartElement:
 		w.start(token)
 	case xml.CharData:
-		// A text box is there twice, and so is text that was moved while changes were tracked.
-		if w.within("t") && !w.within("Fallback") && !w.within("moveFrom") {
-			w.paragraph.Write(token)
+		if w.within("t") {
+			w.write(string(token))
+		} else if field := linkField.FindSubmatch(token); field != nil && w.within("instrText") {
+			w.link = string(field[1])
 		}
 	case xml.EndElement:
 		w.open = w.open[:len(w.open)-1]
@@ -91,24 +96,68 @@ func (w *word) take(token xml.Token) error {
 	return nil
 }
 
+func (w *word) write(text string) {
+	// A text box is there twice, and so is text that was moved while changes were tracked.
+	if !w.withdrawn && !w.within("Fallback") && !w.within("moveFrom") {
+		w.paragraph.WriteString(text)
+	}
+}
+
+func attribute(element xml.StartElement, name string) string {
+	for _, each := range element.Attr {
+		if each.Name.Local == name {
+			return each.Value
+		}
+	}
+	return ""
+}
+
 func (w *word) start(element xml.StartElement) {
 	w.open = append(w.open, element.Name.Local)
+	if w.within("pPrChange") || w.within("rPrChange") { // the formats from before a tracked change
+		return
+	}
+	value := attribute(element, "val")
 	switch element.Name.Local {
-	case "tab", "br", "cr":
-		w.paragraph.WriteByte(' ')
+	case "r":
+		w.withdrawn = false
+	case "vanish", "strike", "dstrike":
+		w.withdrawn = w.withdrawn || !w.within("pPr") && !slices.Contains([]string{"0", "false", "off"}, value)
+	case "tab", "ptab", "br", "cr":
+		w.write(" ")
 	case "noBreakHyphen":
-		w.paragraph.WriteByte('-')
+		w.write("-")
+	case "hyperlink":
+		w.link = w.targets[attribute(element, "id")]
+	case "fldSimple":
+		if field := linkField.FindStringSubmatch(attribute(element, "instr")); field != nil {
+			w.link = field[1]
+		}
+	case "fldChar":
+		if attribute(element, "fldCharType") == "end" {
+			w.endLink()
+		}
 	case "pStyle":
-		for _, attribute := range element.Attr {
-			if style := headingStyle.FindStringSubmatch(attribute.Value); style != nil {
-				w.headingLevel = int(style[1][0] - '0')
-			}
+		if style := headingStyle.FindStringSubmatch(value); style != nil {
+			w.headingLevel = int(style[1][0] - '0')
 		}
 	}
 }
 
+// endLink puts the address after its label, since a model cannot pass on "click here".
+func (w *word) endLink() {
+	address := strings.TrimPrefix(strings.TrimPrefix(w.link, "mailto:"), "tel:")
+	isPublic := address != w.link || strings.HasPrefix(address, "http") // others are files on the writer's disk
+	if isPublic && !strings.HasSuffix(w.paragraph.String(), address) {
+		w.write(" (" + address + ")")
+	}
+	w.link = ""
+}
+
 func (w *word) end(name string) error {
 	switch name {
+	case "hyperlink", "fldSimple":
+		w.endLink()
 	case "tc":
 		w.body.WriteString("| ")
 	case "tr":
@@ -144,13 +193,17 @@ func (d *Document) readTables(data []byte) error {
 		if err != nil {
 			return err
 		}
-		line := strings.Join(strings.Fields(strings.Join(row.Cells, " | ")), " ") + "\n"
+		cells := row.Visible()
+		if len(cells) == 0 {
+			continue
+		}
+		line := strings.Join(strings.Fields(strings.Join(cells, " | ")), " ") + "\n"
 		if headingRows == mostTitleRows {
 			body.WriteString(line)
 		} else {
 			heading, headingRows = heading+line, headingRows+1
 		}
-		if slices.ContainsFunc(row.Cells[:len(row.Cells)-1], func(cell string) bool { return cell != "" }) {
+		if slices.ContainsFunc(cells[:len(cells)-1], func(cell string) bool { return cell != "" }) {
 			headingRows = mostTitleRows
 		}
 		if body.Len() > longestText {
