@@ -27,6 +27,9 @@ func (t mcpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Header.Set(name, escapeWhere(value, unicode.IsControl))
 	}
 	response, err := t.RoundTripper.RoundTrip(request)
+	if request.Method != http.MethodPost { // a GET resumes the answer to a call that has begun
+		return response, err
+	}
 	if failure, _ := errors.AsType[*net.OpError](err); failure != nil && failure.Op == "dial" && !errors.Is(err, sdk.ErrRefused) {
 		return nil, sdk.Temporary(err, 0)
 	} else if err != nil {
