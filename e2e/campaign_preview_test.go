@@ -27,7 +27,7 @@ func previewed(s *harness.Service, body map[string]any) (lines []string) {
 func TestCampaignComputesWithDatesAndAmountsAsTheyAreWritten(t *testing.T) {
 	t.Parallel()
 	s := harness.Paired(t, fmt.Sprintf(inBrazil, "off"))
-	file := []byte("cel;valor;vence\n11988887777;1.234,5;02/03/2999\n11977776666;R$ 89,90;2999-03-02\n11966665555;1,234.50;2 de março de 2999\n" +
+	file := []byte("cel;valor;vence\n11988887777;1 234,5;02/03/2999\n11977776666;R$ 89,90;2999-03-02\n11966665555;1,234.50;2 de março de 2999\n" +
 		"11955554444;1.234;02/03/2999\n11955553333;10;31/02/2999\n11955552222;0.125;02/03/2999\n")
 	equal(t, "the preview", previewed(s, map[string]any{
 		"file": file, "send_at": `${{ date(row.vence) - duration("3d") }}`, "text": `${{ format_money(row.valor) }}, ${{ format_date(row.vence, "month") }}`,

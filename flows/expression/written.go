@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/zapflow/zapflow/flows/locale"
 )
@@ -65,8 +66,8 @@ func partsOfTime(text string) []string {
 
 var (
 	// The groups are the sign, the whole part with its marks, and the decimals.
-	withPoint = regexp.MustCompile(`^(-?)(?:[A-Z]{0,3}\p{Sc})?\pZ?(\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.(\d+))?$`)
-	withComma = regexp.MustCompile(`^(-?)(?:[A-Z]{0,3}\p{Sc})?\pZ?(\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+))?$`)
+	withPoint = regexp.MustCompile(`^(-?)(?:[A-Z]{0,3}\p{Sc})?\pZ?(\d+|[1-9]\d{0,2}(?:[,\pZ]\d{3})+)(?:\.(\d+))?$`)
+	withComma = regexp.MustCompile(`^(-?)(?:[A-Z]{0,3}\p{Sc})?\pZ?(\d+|[1-9]\d{0,2}(?:[.\pZ]\d{3})+)(?:,(\d+))?$`)
 )
 
 // parseWrittenAmount reads a number as programs or people write it, such as R$ 1.234,50.
@@ -81,7 +82,7 @@ func parseWrittenAmount(text, country string) (float64, error) {
 		return 0, fmt.Errorf("%.40q could be read two ways; write it with two decimals, or with no mark for thousands", text)
 	}
 	if parts != nil {
-		plain = parts[1] + strings.NewReplacer(",", "", ".", "").Replace(parts[2]) + "." + parts[3]
+		plain = parts[1] + strings.Join(strings.FieldsFunc(parts[2], func(r rune) bool { return !unicode.IsDigit(r) }), "") + "." + parts[3]
 	}
 	amount, err := strconv.ParseFloat(plain, 64)
 	if err != nil {
