@@ -201,3 +201,13 @@ flows:
 		})
 	}
 }
+
+func TestChatOfACampaignBecomesATestWithoutItsRowsName(t *testing.T) {
+	t.Parallel()
+	p := &pastService{t: t, Service: harness.Paired(t, fmt.Sprintf(inBrazil, "off")+
+		`flows: [{name: remind, on: campaign.row, steps: [reply: "${{ data.row.nome_do_cliente }}, ${{ data.row.plano }}"]}]`)}
+	file := []byte("Nome do Cliente;Celular;Plano\nRoberto Figueira;+" + harness.Joao + ";Ouro\n")
+	p.Call("POST /v1/campaigns", map[string]any{"name": "january", "file": file, "flow": "remind"}).Want(http.StatusAccepted)
+	p.Sim.AwaitSent(harness.Shop, 1)
+	wantAll(t, p.run("test", "--from-chat", harness.Joao), "nome_do_cliente: Maria Ana", "bot: Maria Ana, Ouro")
+}

@@ -24,6 +24,7 @@ const (
 var (
 	// A word, an e-mail address, an id of WhatsApp's, or digits as a phone is typed.
 	personalParts = regexp.MustCompile(`[\w.+-]+@[\w-]+(?:\.[\w-]+)*|\d{4}-\d\d-\d\d[T\d:.Z]*|\+?\(?\d(?:[ ().-]{0,2}\d){7,}|[\pL\pM]+`)
+	nameColumn    = regexp.MustCompile(`(^|_)(name|surname|nome|sobrenome|nombres?|apellidos?|razao_social)(_|$)|^(client|customer|patient|cliente|paciente|aluno|alumno|contato|contacto)$`)
 	otherNames    = []string{"Maria", "Ana", "Bruno", "Carla", "Diego", "Elisa", "Felipe", "Gabriela"}
 )
 
@@ -62,7 +63,7 @@ func anonymize(real Recording) (*Recording, error) {
 	return recording, nil
 }
 
-// findNames learns those of senders, groups and contact cards.
+// findNames learns those of senders, groups, contact cards and the rows of campaigns.
 func (a *anonymizer) findNames(value any, under string) {
 	switch v := value.(type) {
 	case []any:
@@ -71,7 +72,8 @@ func (a *anonymizer) findNames(value any, under string) {
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			if name, isText := v[key].(string); isText && strings.HasSuffix(key, "name") && slices.Contains([]string{"sender", "chat", "contact"}, under) {
+			named := strings.HasSuffix(key, "name") && slices.Contains([]string{"sender", "chat", "contact"}, under) || under == "row" && nameColumn.MatchString(key)
+			if name, isText := v[key].(string); isText && named {
 				a.learnName(name)
 			}
 			a.findNames(v[key], key)

@@ -112,7 +112,7 @@ func (o *outcome) add(seen *transcriptLine, at time.Time, clean func(string) str
 	case kindInput:
 		o.turns = append(o.turns, turn{at: at, about: clean(seen.summary)})
 	case testfile.Bot:
-		did(seen.summary)
+		did(replyLine(seen.value))
 		o.said = append(o.said, clean(sdk.Text(seen.value["text"])))
 	case kindFound:
 		if seen.summary == "" {
@@ -141,6 +141,18 @@ func (o *outcome) add(seen *transcriptLine, at time.Time, clean func(string) str
 			did("(" + asked.step + " " + sdk.Text(asked.args) + ")")
 		}
 	}
+}
+
+// replyLine is a message's text, and then whatever else it has.
+func replyLine(content map[string]any) string {
+	rest := maps.Clone(content)
+	for _, key := range []string{"text", "to", "batch"} {
+		delete(rest, key)
+	}
+	if len(rest) == 0 {
+		return sdk.Text(content["text"])
+	}
+	return strings.TrimSpace(sdk.Text(content["text"]) + " " + sdk.Text(rest))
 }
 
 func compare(before, after *outcome) (report ChatReport) {

@@ -20,7 +20,7 @@ import (
 const (
 	mostWritten = 2000 // events
 
-	writtenHeader = "# A real conversation. The names that WhatsApp gave, phones and e-mail addresses are replaced. Read it for\n" +
+	writtenHeader = "# A real conversation. Known names, phones and e-mail addresses are replaced. Read it for\n" +
 		"# whatever else is personal before you share it.\n"
 )
 
