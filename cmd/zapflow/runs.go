@@ -37,6 +37,14 @@ func runsCommand() *cobra.Command {
 			}
 			return c.show(run, func() { fmt.Fprintln(c.out, oneLine(run.ID), "goes on") })
 		}))
+	command.AddCommand(asClient(&cobra.Command{Use: "cancel ID", Short: "Cancel a run that waits for a time or an answer", Args: cobra.ExactArgs(1)},
+		func(c *client, args []string) error {
+			run, err := call[trace.Run](c, http.MethodDelete, runPath(args[0]), nil)
+			if err != nil {
+				return err
+			}
+			return c.show(run, func() { fmt.Fprintln(c.out, oneLine(run.ID), "is cancelled") })
+		}))
 	return asClient(command, func(c *client, args []string) error {
 		if len(args) > 0 {
 			run, err := get[operations.RunTrace](c, runPath(args[0]))

@@ -121,7 +121,11 @@ func (c *caller) declared(name string) (*registry.Instance, error) {
 		return visible[0], nil
 	}
 	if name == "" {
-		return nil, operations.Invalid("instance", fmt.Sprintf("name one, since this token has %d", len(visible)))
+		var names []string
+		for _, each := range visible {
+			names = append(names, each.Name)
+		}
+		return nil, operations.Invalid("instance", strings.TrimSuffix(fmt.Sprintf("name one, since this token has %d: %.300s", len(names), strings.Join(names, ", ")), ": "))
 	}
 	if at := slices.IndexFunc(visible, func(declared *registry.Instance) bool { return declared.ID == name }); at >= 0 {
 		return visible[at], nil

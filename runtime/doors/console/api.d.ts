@@ -68,7 +68,7 @@ declare namespace Api {
   }
   interface CampaignPreview {
     sheet?: string; columns: {name: string; key: string}[]; phone: string; total: number; count: number; overdue?: number; ends_at?: string; exists?: boolean
-    messages: {line: number; to: string; row: Record<string, string>; text?: string; spelled?: string}[]
+    messages: {line: number; to: string; row: Record<string, string>; text?: string; spelled?: string; media?: {file_name?: string}; template?: object}[]
     left_out: {line: number; reason: string; error: string}[]
   }
   interface QueueCount { total: number; instances: Record<string, number> }

@@ -42,7 +42,8 @@ export function RunPage({id, query, status}) {
   const instance = query.get("instance")
   return loaded(useLive(() => loadRun(id, instance), [instance]), ({run, outline, trace}) => [
     heading([run.flow, statusBadge(run.status)], t("A run. Open a step for its input and result."),
-      run.status === "failed" && status.can.includes("events") && button(t("Retry"), () => retry(run), "primary")),
+      run.status === "failed" && status.can.includes("events") && button(t("Retry"), () => retry(run), "primary"),
+      run.status === "waiting" && status.can.includes("events") && button(t("Cancel the run"), () => cancel(run), "danger")),
     run.error && notice("bad", plainly(run.error)),
     run.stopped_by && notice("", t("It ended early: {why}", {why: run.stopped_by})),
     !outline && notice("", t("The flow has changed since, and that version is no longer kept. Only the steps that ran are shown.")),
@@ -56,6 +57,11 @@ export function RunPage({id, query, status}) {
 const retry = ({id, instance}) => ask({
   title: t("Retry this run?"), verb: t("Retry"), content: h("p", "", t("It goes on from the step that failed. The steps before that are not done again.")),
 }, () => send("POST", withQuery(at`runs/${id}/retry`, {instance})).then(() => t("The run goes on from the step that failed.")))
+
+/** @param {Api.Run} run */
+const cancel = ({id, instance}) => ask({
+  title: t("Cancel the run"), verb: t("Cancel the run"), danger: true, content: h("p", "", t("It stops waiting, and its remaining steps are never done.")),
+}, () => send("DELETE", withQuery(at`runs/${id}`, {instance})))
 
 /** @param {Api.Run} run */
 const about = run => section(t("About"), h("div", "card padded", facts(
