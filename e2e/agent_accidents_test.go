@@ -32,7 +32,9 @@ flows: [{name: agent, on: message.received, steps: [llm, {reply: "${{ steps.llm.
 		s.Sim.Says(fmt.Sprintf("55119555%05d", i), "hello")
 	}
 	s.Start()
-	runs := func(status string) int { return len(s.Call("GET /v1/runs?limit=100&status="+status, nil).Items("items")) }
+	runs := func(status string) int {
+		return len(s.Call("GET /v1/runs?limit=100&status="+status, nil).Items("items"))
+	}
 	harness.Eventually(t, "every chat to ask", func() bool { return runs("running") == chats })
 	close(slow)
 	harness.Eventually(t, "the runs to end", func() bool { return runs("running") == 0 })

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/runtime/simulator/simclient"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -61,4 +62,42 @@ func TestCampaignPostedAtOnceOrCutShortIsStoredOnce(t *testing.T) {
 		awaitCampaign(t, s, name, "status=cancelled queued=0")
 	}
 	wantEachOnce(t, s.Sim, 1)
+}
+
+func TestCampaignThatFillsTheDiskIsTakenBack(t *testing.T) {
+	t.Parallel()
+	s := harness.NewService(t, harness.NewSim(t), "instances: {shop: }\n")
+	disk := mountSmallDisk(t, s)
+	harness.Must(t, os.WriteFile(filepath.Join(disk, "ballast"), make([]byte, 40<<20), 0o600))
+	s.Start()
+	s.Pair("shop", harness.Shop)
+	file := []byte("name,phone\n")
+	for i := range 90_000 {
+		file = fmt.Appendf(file, "%s,+55119555%05d\n", strings.Repeat("x", 1000), i)
+	}
+	s.Call("POST /v1/campaigns", map[string]any{"name": "wide", "file": file, "text": "Hello"}).Want(http.StatusServiceUnavailable)
+	s.Await("the disk has room again")
+	s.AwaitStatus("shop", "connected")
+	s.Call("GET /v1/campaigns/wide", nil).Want(http.StatusNotFound)
+}
+
+func TestCampaignRowsExpireOnlyOnceItHasEnded(t *testing.T) {
+	t.Parallel()
+	s := harness.Paired(t, fmt.Sprintf(inBrazil, "off")+"keep: {events: 1s, messages: 1s, media: 1s}\n")
+	queueOffers(s, "shop", harness.Shop, 0)
+	body := greeting("terms", 150)
+	body["media"] = map[string]any{"type": "document", "file_name": "terms.txt", "base64": []byte("The terms")}
+	s.Call("POST /v1/campaigns", body).Want(http.StatusAccepted)
+	s.Call("POST /v1/campaigns", greeting("over", 1)).Want(http.StatusAccepted)
+	s.Call("POST /v1/campaigns/over/cancel", nil).Want(http.StatusOK)
+	expired := func(name string) {
+		harness.Eventually(t, "the rows to expire", func() bool { return s.Call("GET /v1/campaigns/"+name+"/report.csv", nil).Status == http.StatusGone })
+	}
+	expired("over")
+	s.Sim.Cause(simclient.Fault{Kind: "clear"})
+	s.Crash()
+	awaitCampaign(t, s, "terms", "status=done sent=150")
+	expired("terms")
+	again := s.Call("POST /v1/campaigns", body).Want(http.StatusAccepted)
+	equal(t, "posted again", []string{again.Text("duplicate"), again.Text("sent")}, "true", "150")
 }

@@ -119,9 +119,7 @@ func New(options Options) *Store {
 
 // Start finishes what a kill cut short.
 func (s *Store) Start() {
-	for _, c := range s.where(func(c *campaign) bool { return c.Status == loading }) {
-		s.discard(c)
-	}
+	s.discardAbandoned()
 	for _, c := range s.where(func(c *campaign) bool { return c.Unsettled }) {
 		s.settle(c)
 	}

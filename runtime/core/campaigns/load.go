@@ -127,6 +127,13 @@ func (s *Store) load(ctx context.Context, c *campaign, file []byte) error {
 	return s.DB.Err()
 }
 
+// discardAbandoned deletes the campaigns that were being stored when the instance last closed.
+func (s *Store) discardAbandoned() {
+	for _, c := range s.where(func(c *campaign) bool { return c.Status == loading }) {
+		s.discard(c)
+	}
+}
+
 // discard deletes a campaign that never started.
 func (s *Store) discard(c *campaign) {
 	for _, table := range []store.Table{pendingTable, rowsTable} {

@@ -20,8 +20,9 @@ func (s *Store) Merge(tx *store.Tx, from, into chats.Key) {
 
 // Expire implements chats.Keeper. A campaign's name and counts stay, so that its file is never sent again.
 func (s *Store) Expire(before time.Time) {
+	s.discardAbandoned() // one that has filled the disk keeps Start from being called
 	over := func(c *campaign) bool {
-		return !c.Expired && c.Status != loading && c.Counts.Queued+c.Runs == 0 && c.Updated.Before(before)
+		return !c.Expired && c.Counts.Queued+c.Runs == 0 && c.Updated.Before(before)
 	}
 	for _, c := range s.where(over) {
 		s.DB.Sweep(rowsTable, c.all(), func(tx *store.Tx, stored store.Row) {
