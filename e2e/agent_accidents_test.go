@@ -162,3 +162,21 @@ flows:
 		}
 	}
 }
+
+func TestFallbackFromTheAPIGetsNoPrivateAddress(t *testing.T) {
+	t.Parallel()
+	openAI, settings := newOpenAI(t)
+	theirs, _ := newOpenAI(t)
+	s := harness.NewService(t, harness.NewSim(t), settings+"flows: [{name: agent, on: message.received, steps: [{llm: {}, retry: 1}]}]")
+	s.Start()
+	s.Call("POST /v1/instances", `{"name": "shop"}`).Want(http.StatusCreated)
+	s.Pair("shop", harness.Shop)
+	for i, address := range []string{theirs.URL, strings.Replace(theirs.URL, "127.0.0.1", "localhost", 1)} {
+		s.Call("PATCH /v1/instances/shop", fmt.Sprintf(`{"openai": {"fallback": {"base_url": "%s/v1"}}}`, address)).Want(http.StatusOK)
+		openAI.Script(openaitest.Answer{Fault: openaitest.Overloaded})
+		s.Sim.Says(harness.Maria, "hello")
+		if failure := awaitFailure(t, s, i+1); !strings.Contains(failure, "allow_private") {
+			t.Errorf("%s: %s", address, failure)
+		}
+	}
+}

@@ -166,3 +166,17 @@ func TestCampaignWhoseWaitsEndAtOnceLetsAnAnswerPass(t *testing.T) {
 	equal(t, "when the answer has left", []string{s.Call("GET /v1/campaigns/later", nil).Text("status")}, "running")
 	awaitCampaign(t, s, "later", fmt.Sprint("status=done skipped=", rows))
 }
+
+func TestCampaignEndsWithItsInstance(t *testing.T) {
+	t.Parallel()
+	s := harness.NewService(t, harness.NewSim(t), "flows: []\n")
+	s.Start()
+	s.Call("POST /v1/instances", `{"name": "shop", "pace": "1/h"}`).Want(http.StatusCreated)
+	s.Pair("shop", harness.Shop)
+	s.Call("POST /v1/campaigns", greeting("all", 500)).Want(http.StatusAccepted)
+	awaitCampaign(t, s, "all", "sent=1")
+	s.Call("DELETE /v1/instances/shop", nil)
+	harness.Eventually(t, "the name to be free", func() bool { return s.Call("POST /v1/instances", `{"name": "shop"}`).Status == http.StatusCreated })
+	equal(t, "the next client's campaigns", []string{s.Call("GET /v1/campaigns", nil).Text("items")}, "[]")
+	wantEachOnce(t, s.Sim, 1)
+}

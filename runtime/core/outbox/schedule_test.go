@@ -56,3 +56,19 @@ func TestAnOptOutStopsAScheduledAnswerOnceItIsNone(t *testing.T) {
 		same(t, "sent", link.texts())
 	})
 }
+
+func TestAScheduledMessageIsDroppedFromTheChatThatItsOwnHasJoined(t *testing.T) {
+	virtual(t, nil, func(t *testing.T, r *rig, link *scripted) {
+		const lid = "123456789" + sdk.LIDSuffix
+		id := r.enqueue(sdk.Outgoing{To: lid, Flow: "desk", Run: 7, Content: sdk.Content{Text: "later", SendAt: "2000-01-02"}})
+		r.DB.Update(func(tx *store.Tx) {
+			r.Chats.Resolve(tx, maria+sdk.PhoneSuffix, lid)
+			same(t, "dropped", r.DropFromFlows(tx, r.key(maria), "a person took over", func(*sdk.Outgoing) bool { return true }), id)
+			equal(t, "its run has a message", r.HasFrom(tx, 7), true)
+		})
+		pass(48 * time.Hour)
+		same(t, "its story", r.story(id), "cancelled")
+		same(t, "sent", link.texts())
+		r.DB.Update(func(tx *store.Tx) { equal(t, "its run has a message", r.HasFrom(tx, 7), false) })
+	})
+}
