@@ -61,7 +61,7 @@ func TestCampaignPausesOnANumberThatWasRestrictedBefore(t *testing.T) {
 
 func TestCampaignEndsThoughItsFlowWantsFewRows(t *testing.T) {
 	t.Parallel()
-	s := harness.Paired(t, fmt.Sprintf(inBrazil, "off")+`flows: [{name: some, on: campaign.row, if: data.row.name == "P1", steps: [reply: Hello]}]`)
+	s := harness.Paired(t, fmt.Sprintf(inBrazil, "off")+`flows: [{name: some, on: campaign.row, if: data.row.name == "P1" || state.always == true, steps: [reply: Hello]}]`)
 	s.Call("POST /v1/campaigns", map[string]any{"name": "some", "file": people(3), "flow": "some"}).Want(http.StatusAccepted)
 	awaitCampaign(t, s, "some", "status=done sent=1 skipped=2")
 }
