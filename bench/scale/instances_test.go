@@ -13,7 +13,7 @@ import (
 
 // BenchmarkInstances connects this many numbers. Then one of them gets a flood and another goes silent.
 func BenchmarkInstances(b *testing.B) {
-	atSizes(b, 30, func(b *testing.B, size int) {
+	atEach(b, []int{30, 300, 2000}, func(b *testing.B, size int) {
 		sink := rig.NewSink(b, 0)
 		alone := restingMB(paired(b, gateway(sink)))
 		name := func(i int) string { return fmt.Sprint("n", i) }
@@ -49,7 +49,7 @@ func BenchmarkInstances(b *testing.B) {
 		reportMillis(b, "reconnect", timed(func() {
 			launch(b, s)
 			harness.Eventually(b, "all to connect", func() bool {
-				return strings.Count(string(s.Call("GET /v1/instances?limit=1000", nil).Document), `"status":"connected"`) == size
+				return strings.Count(string(s.Call("GET /v1/status", nil).Document), `"status":"connected"`) == size
 			})
 		}))
 	})

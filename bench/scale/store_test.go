@@ -52,6 +52,24 @@ func BenchmarkHistory(b *testing.B) {
 	})
 }
 
+// BenchmarkStored is the disk that an event takes with its run and delivery, when 1,000 come a second.
+func BenchmarkStored(b *testing.B) {
+	const perSecond, seconds = 1000, 40
+	sink := rig.NewSink(b, 0)
+	s := paired(b, gateway(sink))
+	p, events := poster(b, s), rig.Span{}
+	for range seconds * 10 {
+		next := time.After(time.Second / 10)
+		events = events.Next(perSecond / 10)
+		p.Flood(events, paid)
+		<-next
+	}
+	wantInOrder(b, sink, rig.Span{To: events.To}, chats)
+	s.Stop()
+	b.ReportMetric(storeBytes(b, s)/float64(events.To), "stored-B/event")
+	b.ReportMetric(0, "ns/op")
+}
+
 // BenchmarkLargeStore starts on a store of this many gigabytes.
 func BenchmarkLargeStore(b *testing.B) {
 	atSizes(b, 1, func(b *testing.B, size int) {

@@ -21,7 +21,11 @@ const chats = 1000
 
 // atSizes runs a benchmark at a size and at ten times that. Each runs once, and reports its own figures.
 func atSizes(b *testing.B, usual int, run func(b *testing.B, size int)) {
-	for _, size := range []int{usual, 10 * usual} {
+	atEach(b, []int{usual, 10 * usual}, run)
+}
+
+func atEach(b *testing.B, sizes []int, run func(b *testing.B, size int)) {
+	for _, size := range sizes {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			reportPeak(b)
 			run(b, size)

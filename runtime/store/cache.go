@@ -183,6 +183,9 @@ func (c *cache) Scan(name Table, span Range) ([]Row, error) {
 	return c.Partition.Scan(name, span)
 }
 
+// Append compresses the record, in which an event stands once for the journal and once for each endpoint.
+func (c *cache) Append(record []byte) error { return c.Partition.Append(compress(record)) }
+
 // Fold also spares the partition the deletion of rows that it is known not to have, which is most of a queue's.
 func (c *cache) Fold(ops []Op) error {
 	c.mu.Lock()

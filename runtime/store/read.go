@@ -32,7 +32,7 @@ func (db *DB) Get(table Table, key string) []byte {
 	if cached {
 		return value
 	}
-	value, err := db.part.Get(table, key)
+	value, err := expanding{db.part}.Get(table, key)
 	if err != nil {
 		db.Fail(fmt.Errorf("reading %s: %w", table, err))
 	} else if len(key)+len(value) <= cachedBytes {
@@ -114,7 +114,7 @@ func (db *DB) page(table Table, span Range) (rows []Row, more bool) {
 	// draining queue cheap to find.
 	stored := span
 	stored.Limit += deletions(recent) + deletions(folding)
-	settled, err := db.part.Scan(table, stored)
+	settled, err := expanding{db.part}.Scan(table, stored)
 	if err != nil {
 		db.Fail(fmt.Errorf("reading %s: %w", table, err))
 		return nil, false

@@ -189,7 +189,7 @@ func (db *DB) append(atCut func()) (size int) {
 }
 
 // fold moves the recent layer into the tables, beside the commits that follow if the partition allows it.
-// An instance that is not busy also lets go of its memory.
+// An instance that is not busy also lets go of its memory, and compresses, which would take a tenth of a flood's time.
 func (db *DB) fold(busy bool) {
 	db.folds.Wait()
 	var folding layer
@@ -215,7 +215,11 @@ func (db *DB) fold(busy bool) {
 		defer db.folds.Wait()
 	}
 	db.folds.Go(func() {
-		unsaved := db.saved(apply(folding.ops()))
+		ops := folding.ops()
+		if !busy {
+			compressRows(ops)
+		}
+		unsaved := db.saved(apply(ops))
 		if unsaved == nil {
 			db.mu.Lock()
 			defer db.mu.Unlock()

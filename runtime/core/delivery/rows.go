@@ -8,12 +8,13 @@ import (
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
+var records = store.Compressed("delivery") // seq -> record, written once
+
 const (
-	records store.Table = "delivery"        // seq -> record, written once
-	states  store.Table = "delivery.state"  // seq -> state; none before the first attempt
-	queued  store.Table = "delivery.queue"  // endpoint, lane, order -> seq once it has a state, else nothing
-	dead    store.Table = "delivery.dead"   // seq -> endpoint
-	paused  store.Table = "delivery.paused" // endpoint -> hash of the URL that answered 410
+	states store.Table = "delivery.state"  // seq -> state; none before the first attempt
+	queued store.Table = "delivery.queue"  // endpoint, lane, order -> seq once it has a state, else nothing
+	dead   store.Table = "delivery.dead"   // seq -> endpoint
+	paused store.Table = "delivery.paused" // endpoint -> hash of the URL that answered 410
 )
 
 // The statuses of a delivery.

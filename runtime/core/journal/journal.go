@@ -12,8 +12,9 @@ import (
 	"github.com/zapflow/zapflow/sdk"
 )
 
+var events = store.Compressed("events") // seq -> storedEvent
+
 const (
-	events store.Table = "events"      // seq -> storedEvent
 	byChat store.Table = "events.chat" // chat, seq -> nothing
 	seen   store.Table = "events.seen" // hash of a caller's key -> seq
 )

@@ -81,11 +81,12 @@ func (c *connection) sendOverlapped(ctx context.Context, to types.JID, message *
 	select {
 	case ack := <-waiting.ack:
 		attrs := ack.AttrGetter()
-		if code := attrs.OptionalInt("error"); code != 0 {
-			return accepted, false, fmt.Errorf("%w %d", whatsmeow.ErrServerReturnedError, code)
-		}
 		expected := attrs.OptionalString("phash")
-		return attrs.UnixTime("t"), expected != "" && expected != hashOfDevices(devices), nil
+		stale = expected != "" && expected != hashOfDevices(devices)
+		if code := attrs.OptionalInt("error"); code != 0 {
+			return accepted, stale, fmt.Errorf("%w %d", whatsmeow.ErrServerReturnedError, code)
+		}
+		return attrs.UnixTime("t"), stale, nil
 	case <-ctx.Done():
 	case <-c.ended:
 	case <-time.After(ackLimit):

@@ -69,7 +69,7 @@ func TestEveryTableIsCoveredByErasure(t *testing.T) {
 	}
 }
 
-// declaredTables finds each constant of the type store.Table, and gives its file.
+// declaredTables finds each constant of the type store.Table and each call of store.Compressed, and gives its file.
 func declaredTables(t *testing.T) map[string]string {
 	tables := map[string]string{}
 	err := filepath.WalkDir("../..", func(path string, _ fs.DirEntry, err error) error {
@@ -81,6 +81,9 @@ func declaredTables(t *testing.T) map[string]string {
 			return err
 		}
 		for node := range ast.Preorder(file) {
+			if call, isCall := node.(*ast.CallExpr); isCall && types.ExprString(call.Fun) == "store.Compressed" {
+				tables[must(strconv.Unquote(types.ExprString(call.Args[0])))] = path
+			}
 			spec, isValue := node.(*ast.ValueSpec)
 			if !isValue || spec.Type == nil || !slices.Contains([]string{"store.Table", "Table"}, types.ExprString(spec.Type)) {
 				continue

@@ -11,10 +11,11 @@ import (
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
+var tracesTable = store.Compressed("engine.traces") // run -> Run
+
 const (
-	tracesTable   store.Table = "engine.traces" // run -> Run
-	byStatusTable store.Table = "engine.noted"  // status, run -> definition, for indexedStatuses
-	takenTable    store.Table = "engine.taken"  // event, run -> nothing, for the answers and debounced messages of a run
+	byStatusTable store.Table = "engine.noted" // status, run -> definition, for indexedStatuses
+	takenTable    store.Table = "engine.taken" // event, run -> nothing, for the answers and debounced messages of a run
 )
 
 // Store is the traces of one instance, by the keys of their runs.
