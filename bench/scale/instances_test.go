@@ -2,12 +2,10 @@ package scale
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/zapflow/zapflow/bench/rig"
-	"github.com/zapflow/zapflow/e2e/harness"
 	"github.com/zapflow/zapflow/runtime/simulator/simclient"
 )
 
@@ -20,10 +18,12 @@ func BenchmarkInstances(b *testing.B) {
 		account := func(i int) string { return rig.Phone(1_000_000 + i) }
 		s := prepare(b, "instances: {}\nwebhooks:\n"+endpoint("sink", sink))
 		launch(b, s)
-		for i := range size {
-			s.Call("POST /v1/instances", map[string]string{"name": name(i)}).Want(201)
-			s.Pair(name(i), account(i))
-		}
+		reportWork(b, s, "paired", size, func() {
+			for i := range size {
+				s.Call("POST /v1/instances", map[string]string{"name": name(i)}).Want(201)
+				s.Pair(name(i), account(i))
+			}
+		})
 		others := func(n int) string { return account(2 + n%(size-2)) }
 		greetings := rig.Span{To: size}
 		sink.Latencies(greetings, fromWhatsApp(b, s, others))
@@ -48,9 +48,9 @@ func BenchmarkInstances(b *testing.B) {
 		s.Kill()
 		reportMillis(b, "reconnect", timed(func() {
 			launch(b, s)
-			harness.Eventually(b, "all to connect", func() bool {
-				return strings.Count(string(s.Call("GET /v1/status", nil).Document), `"status":"connected"`) == size
-			})
+			for i := range size {
+				s.AwaitStatus(name(i), "connected")
+			}
 		}))
 	})
 }

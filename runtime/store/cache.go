@@ -186,6 +186,14 @@ func (c *cache) Scan(name Table, span Range) ([]Row, error) {
 // Append compresses the record, in which an event stands once for the journal and once for each endpoint.
 func (c *cache) Append(record []byte) error { return c.Partition.Append(compress(record)) }
 
+func (c *cache) Log() ([][]byte, error) {
+	records, err := c.Partition.Log()
+	for i := 0; i < len(records) && err == nil; i++ {
+		records[i], err = expand(records[i])
+	}
+	return records, err
+}
+
 // Fold also spares the partition the deletion of rows that it is known not to have, which is most of a queue's.
 func (c *cache) Fold(ops []Op) error {
 	c.mu.Lock()

@@ -26,10 +26,6 @@ func Record(ops []Op) (record []byte) {
 }
 
 func replay(record []byte, into layer) error {
-	record, err := expand(record)
-	if err != nil {
-		return err
-	}
 	for len(record) > 0 {
 		var parts [3][]byte
 		for i := range parts {
