@@ -106,7 +106,7 @@ func chatMessage(message llmMessage) openai.ChatCompletionMessageParamUnion {
 	}
 	for _, file := range message.pdfs {
 		parts = append(parts, openai.FileContentPart(openai.ChatCompletionContentPartFileFileParam{
-			Filename: openai.String(file.name), FileData: openai.String(file.dataURL()),
+			Filename: openai.String(file.name), FileData: openai.String(file.url),
 		}))
 	}
 	return openai.UserMessage(parts)

@@ -3,7 +3,6 @@ package builtin
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -27,14 +26,8 @@ var errFileTooLarge = fmt.Errorf("it is larger than the limit of %d MB", largest
 
 // pdf is a document that the model is given as a file.
 type pdf struct {
-	name string
-	data []byte
-}
-
-func (p pdf) dataURL() string { return dataURL("application/pdf", p.data) }
-
-func dataURL(mimeType string, data []byte) string {
-	return "data:" + mimeType + ";base64," + base64.StdEncoding.EncodeToString(data)
+	name, url string
+	data      []byte
 }
 
 func documentsIn(messages ...*sdk.Message) (documents []*sdk.Media) {
@@ -60,12 +53,12 @@ func readMedia(ctx context.Context, host sdk.Host, id string) (data []byte, mime
 }
 
 // imageURL leaves a URL for the server to fetch, and puts a file of ours in the request.
-func imageURL(ctx context.Context, host sdk.Host, image string) (string, error) {
+func (m *llmMessage) imageURL(ctx context.Context, host sdk.Host, image string) (string, error) {
 	if strings.Contains(image, ":") {
 		return image, nil
 	}
 	data, mimeType, err := readMedia(ctx, host, image)
-	return dataURL(mimeType, data), err
+	return m.dataURL(mimeType, data), err
 }
 
 // readDocuments reads in the latest documents. The model is told of one that cannot be read, so that it can say so.
@@ -77,13 +70,14 @@ func readDocuments(ctx context.Context, host sdk.Host, messages []llmMessage) er
 				return nil
 			}
 			data, _, err := readMedia(ctx, host, media.ID)
-			count, size = count+1, size+len(data)
+			count++
 			if _, temporary := errors.AsType[*sdk.TemporaryError](err); temporary || ctx.Err() != nil {
 				return fmt.Errorf("a document: %w", cmp.Or(err, ctx.Err()))
 			}
-			if size > largestDocuments {
-				err = fmt.Errorf("the documents together are larger than the limit of %d MB", largestDocuments>>20)
+			if size+len(data) > largestDocuments {
+				data, err = nil, fmt.Errorf("the documents together are larger than the limit of %d MB", largestDocuments>>20)
 			}
+			size += len(data)
 			messages[i].attach(ctx, cmp.Or(media.FileName, "document"), data, err)
 		}
 	}
@@ -96,7 +90,8 @@ func (m *llmMessage) attach(ctx context.Context, name string, data []byte, unrea
 		m.attachProblem(name, unread)
 	case document.IsPDF(data):
 		// OpenAI goes by the name's ending, in lower case.
-		m.pdfs = slices.Insert(slices.Clip(m.pdfs), 0, pdf{strings.TrimSuffix(strings.TrimSuffix(name, ".PDF"), ".pdf") + ".pdf", data})
+		name = strings.TrimSuffix(strings.TrimSuffix(name, ".PDF"), ".pdf") + ".pdf"
+		m.pdfs = slices.Insert(slices.Clip(m.pdfs), 0, pdf{name, m.dataURL("application/pdf", data), data})
 	default:
 		m.attachText(ctx, name, data)
 	}

@@ -92,6 +92,7 @@ func (m models) askServer(ctx context.Context, server sdk.OpenAI, q llmRequest) 
 		return turn{}, err
 	}
 	api := chooseAPI(server)
+	options = append(options, withInlines(q.messages))
 	answer, err := api(ctx, q, options)
 	// Which models take these changes with each release, so the server is left to say.
 	for _, optional := range []string{"temperature", "include"} {

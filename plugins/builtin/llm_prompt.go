@@ -21,6 +21,7 @@ type llmMessage struct {
 	images     []string // URLs
 	documents  []*sdk.Media
 	pdfs       []pdf // those of the documents that were read in as files
+	inlines    []inline
 }
 
 // opening is what the model is shown before any tool is used.
@@ -115,7 +116,7 @@ func (args llmArgs) images(host sdk.Host) (images []string) {
 func (o opening) messages(ctx context.Context, host sdk.Host) ([]llmMessage, error) {
 	last := llmMessage{role: roleUser, text: o.prompt, documents: o.documents}
 	for _, image := range o.images {
-		url, err := imageURL(ctx, host, image)
+		url, err := last.imageURL(ctx, host, image)
 		if err != nil {
 			return nil, fmt.Errorf("the image %s: %w", image, err)
 		}

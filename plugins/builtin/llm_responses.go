@@ -109,7 +109,7 @@ func responsesMessage(message llmMessage) responses.ResponseInputItemUnionParam 
 		parts = append(parts, responses.ResponseInputContentUnionParam{OfInputImage: image})
 	}
 	for _, file := range message.pdfs {
-		given := &responses.ResponseInputFileParam{Filename: openai.String(file.name), FileData: openai.String(file.dataURL())}
+		given := &responses.ResponseInputFileParam{Filename: openai.String(file.name), FileData: openai.String(file.url)}
 		parts = append(parts, responses.ResponseInputContentUnionParam{OfInputFile: given})
 	}
 	return responses.ResponseInputItemParamOfMessage(parts, role)

@@ -3,8 +3,10 @@ package builtin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +23,13 @@ const (
 	mostSessions = 4096
 	sessionIdle  = 15 * time.Minute
 	toolsFresh   = time.Minute
+	mostTools    = 10_000 // so that a list whose pages go round ends
+)
+
+var (
+	errAnswerTooLarge = fmt.Errorf("its answer is larger than the limit of %d MB", maxText>>20)
+	// tooLarge is how the library says so, of a program and of a stream.
+	tooLarge = regexp.MustCompile(`frame exceeded|SSE event exceeded`)
 )
 
 // mcpClient keeps a session for each instance and server, so that a call is one round trip.
@@ -61,6 +70,12 @@ func (c *mcpClient) use(ctx context.Context, key string, server sdk.MCPServer, d
 			return sdk.Temporary(err, 0)
 		}
 		err = do(session)
+		if errors.Is(err, mcp.ErrConnectionClosed) { // its program may take seconds to end
+			c.drop(key, session)
+		}
+		if err != nil && tooLarge.MatchString(err.Error()) {
+			return errAnswerTooLarge
+		}
 		if !errors.Is(err, mcp.ErrSessionMissing) || tried {
 			return err
 		}
@@ -109,7 +124,7 @@ func (c *mcpClient) transport(server sdk.MCPServer) mcp.Transport {
 		client := *c.clients(server.URL.Trusted)
 		client.Transport = mcpTransport{client.Transport, server.Headers}
 		client.CheckRedirect = httpArgs{URL: sdk.URL{Pinned: true}}.checkRedirect
-		return &mcp.StreamableClientTransport{Endpoint: server.URL.Text, HTTPClient: &client, DisableStandaloneSSE: true}
+		return &mcp.StreamableClientTransport{Endpoint: server.URL.Text, HTTPClient: &client, DisableStandaloneSSE: true, MaxEventSize: maxText}
 	}
 	command := exec.Command(server.Command[0], server.Command[1:]...) //nolint:noctx // the session ends it
 	// zapflow's own environment has every client's keys.
@@ -122,7 +137,7 @@ func (c *mcpClient) transport(server sdk.MCPServer) mcp.Transport {
 	for name, value := range server.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
-	return &mcp.CommandTransport{Command: command}
+	return &mcp.CommandTransport{Command: command, MaxLineLength: maxText}
 }
 
 func (c *mcpClient) list(ctx context.Context, key string, server sdk.MCPServer) (listed listedTools, err error) {
@@ -132,9 +147,13 @@ func (c *mcpClient) list(ctx context.Context, key string, server sdk.MCPServer) 
 			return nil
 		}
 		listed.Tools = nil
+		count := 0
 		for each, err := range session.Tools(ctx, nil) {
+			count++
 			if err != nil {
 				return err
+			} else if count > mostTools {
+				return fmt.Errorf("it lists more than the limit of %d tools", mostTools)
 			}
 			if parameters, _ := each.InputSchema.(map[string]any); flows.MatchesAny(server.Allow, each.Name) {
 				listed.Tools = append(listed.Tools, listedTool{each.Name, each.Description, parameters})

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"strings"
 	"unicode"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -41,6 +42,9 @@ func (t mcpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, temporaryByStatus(fmt.Errorf("it answered %s", response.Status), response)
 	case http.StatusBadRequest, http.StatusNotFound:
 		return unlessForgotten(request, response)
+	}
+	if !strings.Contains(response.Header.Get("Content-Type"), "text/event-stream") { // whose events the library bounds
+		response.Body = limited(response.Body, maxText, errAnswerTooLarge)
 	}
 	return response, nil
 }

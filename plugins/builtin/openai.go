@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/openai/openai-go/v3/option"
@@ -45,10 +46,18 @@ func checkOpenAI(apiKey, baseURL string) error {
 func openAIOptions(settings sdk.OpenAI, clients Clients) ([]option.RequestOption, error) {
 	options := []option.RequestOption{
 		option.WithBaseURL(cmp.Or(settings.BaseURL, openAIBaseURL)), option.WithHTTPClient(clients(!settings.PublicOnly)), option.WithMaxRetries(0),
-		option.WithMiddleware(readAPIErrors),
+		option.WithMiddleware(readAPIErrors, limitAnswer),
 	}
 	if settings.APIKey != "" {
 		options = append(options, option.WithAPIKey(settings.APIKey))
 	}
 	return options, checkOpenAI(settings.APIKey, settings.BaseURL)
+}
+
+func limitAnswer(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+	response, err := next(request)
+	if err == nil {
+		response.Body = limited(response.Body, largestFile, noAnswer(errFileTooLarge.Error()))
+	}
+	return response, err
 }

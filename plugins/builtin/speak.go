@@ -102,10 +102,7 @@ func (args speakArgs) throughSpeech(ctx context.Context, options []option.Reques
 		return nil, sdk.Usage{}, err
 	}
 	defer response.Body.Close()
-	audio, err := io.ReadAll(io.LimitReader(response.Body, largestFile+1))
-	if len(audio) > largestFile {
-		err = noAnswer(errFileTooLarge.Error())
-	}
+	audio, err := io.ReadAll(response.Body)
 	return audio, sdk.Usage{}, err
 }
 
