@@ -1,8 +1,10 @@
 package sheet
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -14,10 +16,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const sampleRows = 100
+const (
+	sampleRows = 100
+	// A cell takes some fifty times its separator in memory, so one endless line must not be split.
+	longestLine = 1 << 20
+)
 
 var (
-	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	// encodings is what a file without a byte order mark is in, by whether it is valid UTF-8.
 	encodings = map[bool]encoding.Encoding{true: unicode.UTF8, false: charmap.Windows1252}
 	quoted    = regexp.MustCompile(`^\s*"(.*)"\s*$`)
@@ -27,16 +32,32 @@ var (
 
 // Text decodes a text file, and ends its lines with \n.
 func Text(data []byte) (string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encodings[utf8.Valid(data)].NewDecoder()), data)
-	decoded := lineEnds.Replace(string(text))
+	var text strings.Builder
+	text.Grow(len(data))
+	_, err := io.Copy(&text, transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(encodings[utf8.Valid(data)].NewDecoder())))
+	decoded := strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n")
 	if err != nil || strings.ContainsRune(decoded, 0) || !utf8.ValidString(decoded) { // after UTF-8's mark, bytes pass unchecked
 		return "", errors.New("it is not text; save it as UTF-8")
 	}
 	return decoded, nil
 }
 
+func checkLines(text string) error {
+	number := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		number++
+		if len(line) > longestLine {
+			return fmt.Errorf("its line %d is longer than the limit of %d MB", number, longestLine>>20)
+		}
+	}
+	return nil
+}
+
 func readCSV(data []byte, emit func(Row) bool) error {
 	text, err := Text(data)
+	if err == nil {
+		err = checkLines(text)
+	}
 	if err != nil {
 		return err
 	}

@@ -66,8 +66,8 @@ func (s *Store) read(ctx context.Context, p *plan, file []byte, visit func(*judg
 		}
 	}
 	r := &reader{Store: s, plan: p, country: s.Country(), seen: map[[16]byte]int32{}}
-	if err := r.checkSize(file); err != nil {
-		return nil, err
+	if len(file) > MaxBytes || sheet.UnpackedSize(file) > MaxBytes {
+		return nil, ErrTooLarge
 	}
 	next, stop := iter.Pull2(r.rowsOfTab(file))
 	defer stop()
@@ -78,10 +78,15 @@ func (s *Store) read(ctx context.Context, p *plan, file []byte, visit func(*judg
 			return nil, wrong("file", err)
 		} else if !more {
 			break
+		} else if len(row.Cells) > maxColumns {
+			return nil, wrong("file", fmt.Errorf("it has more than the limit of %d columns", maxColumns))
 		}
 		sample = append(sample, row)
 	}
 	if err := r.begin(sample); err != nil {
+		return nil, err
+	}
+	if err := r.checkLength(file); err != nil {
 		return nil, err
 	}
 	for _, row := range sample[r.table.First:] {
@@ -103,12 +108,10 @@ func (s *Store) read(ctx context.Context, p *plan, file []byte, visit func(*judg
 	}
 }
 
-// checkSize refuses before any row is judged, which is what takes time.
-func (r *reader) checkSize(file []byte) error {
-	if len(file) > MaxBytes || sheet.UnpackedSize(file) > MaxBytes {
-		return ErrTooLarge
-	}
-	if sheet.IsZip(file) || max(bytes.Count(file, []byte("\n")), bytes.Count(file, []byte("\r"))) <= MaxRows+sampleRows {
+// checkLength refuses before any row is judged, which is what takes time.
+func (r *reader) checkLength(file []byte) error {
+	most := MaxRows + r.table.First
+	if sheet.IsZip(file) || max(bytes.Count(file, []byte("\n")), bytes.Count(file, []byte("\r"))) < most {
 		return nil
 	}
 	count := 0
@@ -117,7 +120,7 @@ func (r *reader) checkSize(file []byte) error {
 			return wrong("file", err)
 		}
 		count++
-		if count > MaxRows+sampleRows {
+		if count > most {
 			return errTooLong
 		}
 	}
@@ -147,8 +150,6 @@ func (r *reader) begin(sample []sheet.Row) (err error) {
 		return wrong("sheet", fmt.Errorf("the file has no tab %.70q with rows in it", r.plan.Sheet))
 	case len(sample) == 0:
 		return wrong("file", errors.New("it has no rows"))
-	case slices.ContainsFunc(sample, func(row sheet.Row) bool { return len(row.Cells) > maxColumns }):
-		return wrong("file", fmt.Errorf("it has more than the limit of %d columns", maxColumns))
 	}
 	r.table, err = sheet.FindTable(sample, r.plan.Phone, func(typed string) bool {
 		_, err := r.digits(typed)
