@@ -147,3 +147,15 @@ func TestPassagesAreBoundedAndLoseNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAPDFsMemoryLeavesFewCopiesAsItGrows(t *testing.T) {
+	m, copies := newMemory(0, 0), map[*byte]bool{}
+	m.Reallocate(1 << 16)[7] = 1
+	for size := uint64(1 << 20); size <= pdfMemory; size += 1 << 20 {
+		data := m.Reallocate(size)
+		copies[&data[0]] = true
+		if uint64(len(data)) != size || data[7] != 1 || len(copies) > 2 {
+			t.Fatalf("at %d bytes it has %d, after %d copies", size, len(data), len(copies))
+		}
+	}
+}

@@ -20,20 +20,43 @@ import (
 )
 
 const (
-	pdfTimeout     = 2 * time.Minute
-	pdfMemoryPages = 256 << 20 >> 16
-	pdfsAtOnce     = 2
+	pdfTimeout  = 2 * time.Minute
+	pdfMemory   = 256 << 20
+	usualMemory = 64 << 20
+	pdfsAtOnce  = 2
 )
 
 // readers is PDFium as WASM, with no files and bounded memory, so that no PDF can harm the service.
 var readers = sync.OnceValues(func() (pdfium.Pool, error) {
 	defer debug.FreeOSMemory() // compiling leaves far more garbage than the service has live data
 	return webassembly.Init(webassembly.Config{
+		Context:  experimental.WithMemoryAllocator(context.Background(), experimental.MemoryAllocatorFunc(newMemory)),
 		MaxTotal: pdfsAtOnce, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,
 		RuntimeConfig: wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
-			WithMemoryLimitPages(pdfMemoryPages).WithCloseOnContextDone(true),
+			WithMemoryLimitPages(pdfMemory >> 16).WithCloseOnContextDone(true),
 	})
 })
+
+// memory grows in two leaps. In the library's small steps, its old copies would come to several times the limit.
+type memory struct{ data []byte }
+
+func newMemory(_, _ uint64) experimental.LinearMemory { return new(memory) }
+
+func (m *memory) Reallocate(size uint64) []byte {
+	if size > uint64(cap(m.data)) {
+		room := uint64(pdfMemory)
+		if m.data == nil {
+			room = size
+		} else if size <= usualMemory {
+			room = usualMemory
+		}
+		m.data = append(make([]byte, 0, room), m.data...)
+	}
+	m.data = m.data[:size]
+	return m.data
+}
+
+func (*memory) Free() {}
 
 // pdfMarks mends PDFium's line ends, and joins a word that a hyphen broke.
 var pdfMarks = strings.NewReplacer("\r\n", "\n", "\ufffe", "", "\x02", "", "\x00", "")
@@ -63,7 +86,7 @@ func (d *Document) readPDF(ctx context.Context, data []byte) error {
 		return errors.New("it has a password; save it without one")
 	}
 	cause, _, _ := strings.Cut(err.Error(), "\n")
-	return fmt.Errorf("it is damaged, or needs too much memory (%s)", cause)
+	return fmt.Errorf("it is damaged, or needs more memory than the limit of %d MB (%s)", pdfMemory>>20, cause)
 }
 
 func (d *Document) readPages(reader pdfium.Pdfium, data []byte) error {

@@ -43,6 +43,7 @@ type File struct {
 
 	passages []sdk.Passage
 	mode     fs.FileMode
+	tooMany  int  // its passages, when there was no room for them
 	passing  bool // its problem is not in its content, and so may end while the file stays the same
 }
 
@@ -69,18 +70,20 @@ func readAll(from source, files, known []File) {
 	}
 	for i := range files {
 		file := &files[i]
-		if old := before[file.Name]; old.sameAs(*file) && !old.passing {
+		old := before[file.Name]
+		fitsNow := old.tooMany > 0 && total+old.tooMany <= mostPassages
+		if old.sameAs(*file) && !old.passing && !fitsNow {
 			*file = old
 		} else if file.Problem == "" {
 			passages, err := from.read(file.Name)
-			if err == nil && total+len(passages) > mostPassages {
-				passages, err = nil, errTooManyPassages
-			}
 			file.passages, file.Passages = passages, len(passages)
 			if err != nil {
-				_, denied := errors.AsType[accessError](err)
-				file.Problem, file.passing = err.Error(), denied || errors.Is(err, errTooManyPassages)
+				_, file.passing = errors.AsType[accessError](err)
+				file.Problem = err.Error()
 			}
+		}
+		if total+file.Passages > mostPassages {
+			file.tooMany, file.passages, file.Passages, file.Problem = file.Passages, nil, 0, errTooManyPassages.Error()
 		}
 		total += file.Passages
 	}
