@@ -25,6 +25,16 @@ func oneFlow(steps string) string {
 	return "flows: [{name: f, on: custom.x, steps: [" + steps + "]}]\n"
 }
 
+// endedRun starts a flow by the event of its name.
+func endedRun(t *testing.T, s *harness.Service, flow string) (run harness.Response) {
+	s.Call("POST /v1/events", `{"type": "custom.`+flow+`", "data": {"n": 2000}}`).Want(http.StatusAccepted)
+	harness.Eventually(t, "the run to end", func() bool {
+		run = s.Call("GET /v1/runs?flow="+flow, nil)
+		return run.At("items.0") != nil && run.Text("items.0.status") != "running"
+	})
+	return run
+}
+
 func TestFilesPastALimitAreRefusedUnderACap(t *testing.T) {
 	t.Parallel()
 	laughs := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]"
@@ -69,6 +79,7 @@ func TestRunsAndRequestsPastALimitAreRefusedUnderACap(t *testing.T) {
 		"repeat":    {`{log: "${{ repeat(repeat('x', data.n), data.n * data.n) }}"}`, ""},
 		"doubling":  {`{log: "${{ len(reduce(1..data.n, #acc + #acc, 'x')) }}"}`, ""},
 		"sharing":   {`{log: "${{ reduce(1..int(data.n / 50), [#acc, #acc], 1) }}"}`, ""},
+		"copies":    {`{set: {s: "${{ let s = repeat('x', data.n * 250); map(1..data.n, s) }}"}}`, "64 MB"},
 		"replacing": {`{log: "${{ let s = repeat('x', data.n * 50); len(replace(s, 'x', s)) }}"}`, ""},
 		"nesting":   {`{set: {s: "${{ reduce(1..data.n * 6, [#acc], 1) }}"}}`, "nested"},
 		"steps":     {`{for_each: {items: "${{ 1..data.n }}", steps: [{for_each: {items: "${{ 1..data.n }}", steps: [{if: "false", stop: {}}]}}]}}`, "200000"},
@@ -84,12 +95,7 @@ func TestRunsAndRequestsPastALimitAreRefusedUnderACap(t *testing.T) {
 	s.Start()
 	capped(t, s.Process, 40)
 	for name, c := range cases {
-		s.Call("POST /v1/events", `{"type": "custom.`+name+`", "data": {"n": 2000}}`).Want(http.StatusAccepted)
-		var run harness.Response
-		harness.Eventually(t, "the run to end", func() bool {
-			run = s.Call("GET /v1/runs?flow="+name, nil)
-			return run.At("items.0") != nil && run.Text("items.0.status") != "running"
-		})
+		run := endedRun(t, s, name)
 		if run.Text("items.0.status") != "failed" || !strings.Contains(run.Text("items.0.error"), c.says) {
 			t.Errorf("%s: %.300s", name, run.Document)
 		}
@@ -106,6 +112,8 @@ func TestRunsAndRequestsPastALimitAreRefusedUnderACap(t *testing.T) {
 		{"POST /v1/events", `{"type": "custom.` + strings.Repeat("x", 128) + `"}`, nil, 422},
 		{"PATCH /v1/chats/5511988887777", `{"state": {"a": "` + strings.Repeat("x", 1<<20) + `"}}`, nil, 413},
 		{"POST /v1/messages", `{"to": "5511988887777", "text": "` + strings.Repeat("x", 64<<20) + `"}`, nil, 413},
+		{"POST /v1/messages", `{"to": "5511988887777", "text": "` + strings.Repeat("x", 20<<20) + `"}`, nil, 422},
+		{"POST /v1/campaigns", `{"name": "a", "text": "Hi", "file": "` + strings.Repeat("LCws", 5<<20) + `"}`, nil, 422}, // a line of commas
 		{"GET /v1/events?limit=1001", "", nil, 422},
 		{"GET /v1/events", "", []string{"X-Large", strings.Repeat("x", 80<<10)}, 431},
 	} {

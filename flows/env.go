@@ -70,7 +70,7 @@ func parseEnv(file string, data []byte, problems *Problems) map[string]string {
 			parsed, err = godotenv.Unmarshal(strings.ReplaceAll(text, "$", dollar))
 		}
 		if err != nil || len(parsed) != 1 {
-			problems.Add(Pos{File: file, Line: i + 1, Column: max(len(start[0]), 1)}, "the quotes of this value do not match; close it with the quote that opens it")
+			problems.Add(Pos{File: file, Line: i + 1, Column: max(len(start[0]), 1)}, "the quotes of this value do not match; close it with the quote that opens it, within %d lines", maxEnvValueLines)
 			continue
 		}
 		for name, value := range parsed {

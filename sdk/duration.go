@@ -23,14 +23,17 @@ func ParseDuration(text string) (time.Duration, error) {
 	if count, after, found := strings.Cut(rest, "d"); found {
 		var err error
 		days, err = strconv.ParseFloat(count, 64)
-		if err != nil || !(days >= 0 && days <= longestDays) {
+		if err != nil || !(days >= 0) {
 			return 0, bad
 		}
 		rest = "0s" + after
 	}
 	d, err := time.ParseDuration(rest)
-	if err != nil || d < 0 || d > longestDays*day {
+	if err != nil || d < 0 {
 		return 0, bad
+	}
+	if days > longestDays || d > longestDays*day {
+		return 0, fmt.Errorf("%q is not a duration of up to %d days", text, longestDays)
 	}
 	return d + time.Duration(days*float64(day)), nil
 }

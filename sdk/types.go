@@ -107,7 +107,10 @@ func CheckType(name string) error {
 		odd := func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r)
 		}
-		if custom == "" || len(name) > longestType || strings.ContainsFunc(custom, odd) {
+		if len(name) > longestType {
+			return fmt.Errorf("%.40q is not a name for an event; a type has at most %d bytes", custom, longestType)
+		}
+		if custom == "" || strings.ContainsFunc(custom, odd) {
 			return fmt.Errorf("%.40q is not a name for an event; use letters, digits, dots, dashes and underscores", custom)
 		}
 	} else if !slices.Contains(typeNames(), name) {

@@ -89,14 +89,15 @@ func TestWhatIsBrokenOrTooCostlyFails(t *testing.T) {
 	for source, want := range map[string]string{
 		`state.count + 1`: "give an absent value a default", `state.a && true`: "state.a is a number, not true or false",
 		`state.a.b`: `cannot read "b" from a number`, `1 / (state.b - 1)`: "not a finite number",
-		`let r = 1..2000; count(r, any(r, # < 0))`:  "loops more than",
-		`len(1..100000000)`:                         "memory budget",
-		`repeat("ab", 900000000)`:                   "memory budget",
-		`len(reduce(1..28, #acc + #acc, "x"))`:      "memory budget",
-		`reduce(1..40, [#acc, #acc], 1)`:            "more than 1000000 parts",
-		strings.Repeat("1+", 3000) + "1":            "nodes",
-		strings.Repeat("(", 20000):                  "longer than 16 KB",
-		`within(message.text, "America/Sao_Paulo")`: "as days or hours",
+		`let r = 1..2000; count(r, any(r, # < 0))`:   "loops more than",
+		`len(1..100000000)`:                          "may build 1000000 items",
+		`repeat("ab", 900000000)`:                    "memory budget",
+		`len(reduce(1..28, #acc + #acc, "x"))`:       "memory budget",
+		`let s = repeat("a", 9999); map(1..9999, s)`: "limit of 64 MB",
+		`reduce(1..40, [#acc, #acc], 1)`:             "more than 1000000 parts",
+		strings.Repeat("1+", 3000) + "1":             "2000 nodes",
+		strings.Repeat("(", 20000):                   "longer than 16 KB",
+		`within(message.text, "America/Sao_Paulo")`:  "as days or hours",
 	} {
 		if got, err := evaluate(source, fresh()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s = %.60v, %v; want an error with %q", source, got, err, want)

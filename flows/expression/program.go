@@ -23,6 +23,7 @@ const (
 	maxLength = 16 << 10
 	maxNodes  = 2000
 	maxWork   = 1_000_000 // turns of its loops; expr has the same limit on what it builds
+	maxTexts  = 64 << 20  // in one value
 )
 
 // Mistake is a fault in an expression, at an offset in characters.
@@ -89,6 +90,8 @@ func mistakeOf(err error, source string) Mistake {
 		message += "; put text such as a phone in quotes, or convert with int() or string()"
 	case strings.Contains(message, "has no method"):
 		message += `; use a function or an operator, as in lower(text) or text contains "x"`
+	case strings.Contains(message, "maximum allowed nodes"):
+		message = fmt.Sprintf("the expression has more than %d nodes; move it to a js step", maxNodes)
 	case strings.Contains(message, "token EOF"):
 		message = "the expression ends too early; check its brackets, and put it in quotes if it holds \" #\""
 	}
@@ -121,7 +124,9 @@ func (p *program) run(scope *Scope) (any, error) {
 
 func (p *program) failure(err error) error {
 	message := mistakeOf(err, "").Message
-	if strings.Contains(message, "nil") {
+	if message == "memory budget exceeded" {
+		message += fmt.Sprintf(": an expression may build %d items or bytes; move it to a js step", maxWork)
+	} else if strings.Contains(message, "nil") {
 		message += "; give an absent value a default, as in (state.count ?? 0)"
 	}
 	return fmt.Errorf("%.200s: %.300s", p.source, message)

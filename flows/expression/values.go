@@ -115,18 +115,26 @@ func view(value reflect.Value) any {
 	return value.Interface()
 }
 
-var errTooLarge = fmt.Errorf("the value has more than %d parts", maxWork)
+var (
+	errTooLarge    = fmt.Errorf("the value has more than %d parts", maxWork)
+	errTooMuchText = fmt.Errorf("the texts in the value come to more than the limit of %d MB", maxTexts>>20)
+)
+
+// allowance is what a value may still have. A text that it holds many times costs nothing until it is written out.
+type allowance struct{ parts, bytes int }
 
 // plain is sdk.Plain, with a limit, and with the types that only expressions make.
 func plain(value any) (any, error) {
-	budget := maxWork
-	return plainWithin(value, &budget)
+	return plainWithin(value, &allowance{maxWork, maxTexts})
 }
 
-func plainWithin(value any, budget *int) (_ any, err error) {
-	*budget--
-	if *budget < 0 {
+func plainWithin(value any, budget *allowance) (_ any, err error) {
+	text, _ := value.(string)
+	budget.parts, budget.bytes = budget.parts-1, budget.bytes-len(text)
+	if budget.parts < 0 {
 		return nil, errTooLarge
+	} else if budget.bytes < 0 {
+		return nil, errTooMuchText
 	}
 	switch v := value.(type) {
 	case nil, bool, int, string:

@@ -11,7 +11,7 @@ import (
 var (
 	// ErrUnavailable is in the chain of an error that says that nothing can be stored for now.
 	ErrUnavailable = errors.New("unavailable")
-	ErrBusy        = errors.New("too many events wait for their flows; try again shortly")
+	ErrBusy        = fmt.Errorf("%d events wait for their flows, which is the limit; try again shortly", maxBacklog)
 	ErrPartly      = fmt.Errorf("a node is %w, so only some of these may have been done", ErrUnavailable)
 )
 

@@ -167,6 +167,18 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 	}
 }
 
+func TestRetryAfterIsCutToADay(t *testing.T) {
+	scenario(t, func(t *testing.T, r *rig) {
+		r.answerWith(func(w http.ResponseWriter, _ request) int {
+			w.Header().Set("Retry-After", "9999999")
+			return http.StatusTooManyRequests
+		})
+		r.raise("a1")
+		time.Sleep(25 * time.Hour)
+		equal(t, "attempts", r.times("a1"), "0s 24h0m0s")
+	})
+}
+
 func TestARejectedDeliveryHoldsItsChatThenStepsAside(t *testing.T) {
 	for _, status := range []int{400, 404, 422} {
 		scenario(t, func(t *testing.T, r *rig) {

@@ -134,6 +134,31 @@ func TestFailuresAreRetriedAndBeingOfflineIsWaitedOut(t *testing.T) {
 	})
 }
 
+func TestADownloadThatStallsEndsAndIsLeftUntilItIsAskedFor(t *testing.T) {
+	onVirtualTime(t, func(r *rig) {
+		var tries atomic.Int64
+		r.start(func(ctx context.Context, source []byte, into provider.Spool) error {
+			if try := tries.Add(1); try > mostFailures+1 {
+				return echo(ctx, source, into)
+			}
+			began := time.Now()
+			<-ctx.Done()
+			if took := time.Since(began); took != downloadLimit {
+				t.Errorf("a download ended after %s", took)
+			}
+			return ctx.Err()
+		})
+		id := r.expect("file")
+		time.Sleep(7 * 24 * time.Hour)
+		if tries.Load() != mostFailures+1 || r.files() != 0 {
+			t.Fatalf("%d tries, and %d files", tries.Load(), r.files())
+		}
+		if text, err := r.read(id); text != "file" {
+			t.Fatalf("read %q, %v", text, err)
+		}
+	})
+}
+
 func TestSizeCapsHoldWhateverTheSenderClaimed(t *testing.T) {
 	onVirtualTime(t, func(r *rig) {
 		r.start(func(_ context.Context, source []byte, into provider.Spool) error {

@@ -259,3 +259,15 @@ func audit(r *rig, link *scripted, ids []string) (problems []string) {
 	}
 	return problems
 }
+
+func TestAMessageFailsAfterItsLastAttempt(t *testing.T) {
+	for fault, want := range map[error]int{errors.New("refused"): 3, provider.ErrUnconfirmed: 10} {
+		virtual(t, nil, func(t *testing.T, r *rig, link *scripted) {
+			link.script(func(context.Context, *provider.Parcel) error { return fault })
+			id := r.text(maria, "1")
+			pass(12 * time.Hour)
+			same(t, "its story", r.story(id), provider.WhatsAppError)
+			equal(t, "attempts", link.attempts, want)
+		})
+	}
+}

@@ -17,8 +17,9 @@ import (
 
 // Limits on what is stored at all. WhatsApp's own, which are lower, fail a message later.
 const (
-	maxName  = 256
-	maxParts = 2048
+	maxName       = 256
+	maxParts      = 2048
+	maxStoredText = 1 << 20
 )
 
 var mediaTypes = []string{"image", "video", "audio", "voice", "document", "sticker"}
@@ -39,6 +40,13 @@ func (c *checker) need(holds bool, field, problem string) {
 
 func (c *checker) present(text, field string) {
 	c.need(strings.TrimSpace(text) != "", field, "is required")
+	c.storable(text, field)
+}
+
+func (c *checker) storable(text, field string) {
+	if len(text) > maxStoredText {
+		c.need(false, field, fmt.Sprintf("is longer than %d MB; send it as a file", maxStoredText>>20))
+	}
 }
 
 func (c *checker) short(text, field string) {
@@ -106,6 +114,7 @@ func (c *checker) content(m *sdk.Content) {
 		c.template(m.Template)
 	}
 	c.need(!m.Preview || len(kinds) == 0, "preview", "goes only with a plain text")
+	c.storable(m.Text, "text")
 	c.short(m.QuotedID, "quoted_id")
 	c.short(m.Batch, "batch")
 	c.schedule(m)
@@ -151,6 +160,7 @@ func (c *checker) template(t *sdk.Template) {
 
 func (c *checker) contact(card *sdk.Contact) {
 	if card.VCard != "" {
+		c.storable(card.VCard, "contact.vcard")
 		return
 	}
 	c.present(card.Name, "contact.name")

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -109,6 +110,19 @@ func (a *API) checkQuery(ctx huma.Context, next func(huma.Context)) {
 	next(ctx)
 }
 
+// checkLength refuses a body that says that it is too large, which huma would first take into memory.
+func (a *API) checkLength(ctx huma.Context, next func(huma.Context)) {
+	operation := ctx.Operation()
+	if request, _ := humago.Unwrap(ctx); request.ContentLength <= operation.MaxBodyBytes {
+		next(ctx)
+		return
+	}
+	// Many clients read no answer until they have sent all.
+	_ = ctx.SetReadDeadline(time.Now().Add(operation.BodyReadTimeout))
+	_, _ = io.CopyN(io.Discard, ctx.BodyReader(), 2*operation.MaxBodyBytes)
+	_ = huma.WriteErr(a.routes, ctx, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than the limit of %d MB", operation.MaxBodyBytes>>20))
+}
+
 // handler is that of a route about the service itself, which needs more of its caller than an operation does.
 type handler[In, Out any] func(context.Context, *caller, *In) (Out, error)
 
@@ -136,7 +150,7 @@ func (a *API) register(declared *operations.Operation) {
 		route.Extensions["x-tool"] = name
 	}
 	if declared.MaxBody > maxBody {
-		route.BodyReadTimeout = 10 * bodyTimeout
+		route.BodyReadTimeout, route.Middlewares = 10*bodyTimeout, huma.Middlewares{a.checkLength}
 	}
 	if declared.Needs != operations.Anyone { // a probe may add what it likes, to get past a cache
 		route.RejectUnknownQueryParameters = true
