@@ -94,3 +94,27 @@ flows: [{name: agent, on: message.received, steps: [{llm: {mcp: [counter]}}, {re
 		}
 	}
 }
+
+func TestAnMCPCallThatTimesOutIsNotMadeAgain(t *testing.T) {
+	t.Parallel()
+	var calls atomic.Int64
+	tools := mcp.NewServer(&mcp.Implementation{Name: "calendar"}, nil)
+	tools.AddTool(&mcp.Tool{Name: "book", InputSchema: json.RawMessage(`{"type": "object"}`)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		calls.Add(1)
+		<-t.Context().Done()
+		return &mcp.CallToolResult{}, nil
+	})
+	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools }, nil))
+	t.Cleanup(server.Close)
+	s := harness.Paired(t, `
+instances: {shop: }
+mcp: {calendar: {url: "`+server.URL+`", allow: [book]}}
+flows:
+  - name: book
+    on: message.received
+    steps: [{mcp: {server: calendar, tool: book}, timeout: 2s}]
+    on_error: [{reply: "${{ error.message }}"}]`)
+	s.Sim.Says(harness.Maria, "Book me in")
+	equal(t, "the error and the calls", []string{s.Sim.AwaitSent(harness.Shop, 1)[0].Text, fmt.Sprint(calls.Load())},
+		"no answer within 2s; it may have been done, so it is not tried again", "1")
+}

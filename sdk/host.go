@@ -143,6 +143,9 @@ var ErrStrayed = errors.New("the run differs from its record")
 // ErrRefused is in the chain of an error that kept a request from an address. Trying again does not help.
 var ErrRefused = errors.New("refused")
 
+// ErrMayBeDone is for a request that ran out of time and is not safe to repeat. Any other is tried again.
+var ErrMayBeDone = errors.New("it may have been done, so it is not tried again")
+
 // TemporaryError is a fault that may pass.
 type TemporaryError struct {
 	Err   error

@@ -52,6 +52,9 @@ func mcpStep(servers *mcpClient) *sdk.Step {
 			var answer *mcp.CallToolResult
 			err := servers.use(ctx, key, server, func(session *mcpSession) (err error) {
 				answer, err = session.CallTool(ctx, &mcp.CallToolParams{Name: args.Tool, Arguments: nonNil(args.Arguments)})
+				if err != nil && ctx.Err() != nil {
+					return sdk.ErrMayBeDone
+				}
 				return err
 			})
 			if refusal, answered := errors.AsType[*jsonrpc.Error](err); answered && refusal.Code == jsonrpc.CodeInvalidParams {

@@ -147,7 +147,7 @@ func (a Action[Ability, Args, Result]) serve(ctx context.Context, c Caller, requ
 	ctx, cancel := context.WithTimeout(ctx, actionTimeout)
 	defer cancel()
 	result, err = a.attempt(Call{Context: ctx, Parts: open.parts, Key: cmp.Or(idempotencyKey(c, request.IdempotencyKey), rand.Text())}, args)
-	return result, cmp.Or(err, open.synced())
+	return result, cmp.Or(namingLimit(err, actionTimeout), open.synced())
 }
 
 // ActionRequest is the parameters that the routes of actions share.

@@ -3,6 +3,7 @@ package operations
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -94,7 +95,14 @@ func askWhatsApp[T any](ctx context.Context, c Caller, name string, ask func(con
 	defer cancel()
 	answer, err = ask(ctx, open)
 	if err != nil {
-		return answer, err
+		return answer, namingLimit(err, whatsAppTimeout)
 	}
 	return answer, open.synced()
+}
+
+func namingLimit(err error, limit time.Duration) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("WhatsApp did not answer within the limit of %s: %w", limit, err)
+	}
+	return err
 }

@@ -96,10 +96,12 @@ func attempt(ctx context.Context, timeout time.Duration, do func(context.Context
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result, err := do(ctx)
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = sdk.Temporary(fmt.Errorf("no answer within %s", timeout), 0)
+	if err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return result, err
+	} else if errors.Is(err, sdk.ErrMayBeDone) {
+		return result, fmt.Errorf("no answer within %s; %w", timeout, sdk.ErrMayBeDone)
 	}
-	return result, err
+	return result, sdk.Temporary(fmt.Errorf("no answer within %s", timeout), 0)
 }
 
 // Idle has a run that is outside the Tx wait on the instance's clock, and not count as at work. It fails when the context ends.
