@@ -26,17 +26,8 @@ func (j *Journal) Expire(before time.Time) {
 	j.db.Sweep(rosters, store.Range{To: store.SeqAt(before.Add(-rosterLife)).Key()}, func(tx *store.Tx, row store.Row) {
 		tx.Delete(rosters, row.Key)
 	})
-	j.db.Sweep(seen, store.Range{}, func(tx *store.Tx, row store.Row) {
-		if store.SeqOf(string(row.Value)) < repeats {
-			tx.Delete(seen, row.Key)
-		}
-	})
-	j.db.Sweep(messages, store.Range{}, func(tx *store.Tx, row store.Row) {
-		var refs []Ref
-		if tx.Decode(row.Value, &refs) && newest(refs) < repeats {
-			tx.Delete(messages, row.Key)
-		}
-	})
+	j.seen.expire(repeats, func(first []byte) store.Seq { return store.SeqOf(string(first)) })
+	j.messages.expire(repeats, j.newestRef)
 }
 
 // Erase implements chats.Eraser. The ids of the person's messages stay for RepeatWindow, so that a repeat is still

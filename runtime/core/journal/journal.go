@@ -39,16 +39,20 @@ type storedEvent struct {
 
 // Journal is the events of one instance.
 type Journal struct {
-	db          *store.DB
-	instance    string
-	chats       *chats.Registry
-	rosters     map[chats.Key]roster
-	subscribers []func(tx *store.Tx, entry Entry)
+	db             *store.DB
+	instance       string
+	chats          *chats.Registry
+	seen, messages *index
+	rosters        map[chats.Key]roster
+	subscribers    []func(tx *store.Tx, entry Entry)
 }
 
 // New returns the journal of the named instance.
 func New(db *store.DB, instance string, registry *chats.Registry) *Journal {
-	return &Journal{db: db, instance: instance, chats: registry, rosters: map[chats.Key]roster{}}
+	return &Journal{
+		db: db, instance: instance, chats: registry, rosters: map[chats.Key]roster{},
+		seen: &index{db: db, table: seen}, messages: &index{db: db, table: messages},
+	}
 }
 
 // Merge implements chats.Keeper.
@@ -79,7 +83,7 @@ func (j *Journal) Append(tx *store.Tx, event *sdk.Event, once string) (Entry, bo
 	}
 	onceKey := hashed(once)
 	if once != "" {
-		if first := tx.Get(seen, onceKey); first != nil {
+		if first := j.seen.get(onceKey); first != nil {
 			entry.Seq = store.SeqOf(string(first))
 			return entry, false
 		}
@@ -105,7 +109,7 @@ func (j *Journal) Append(tx *store.Tx, event *sdk.Event, once string) (Entry, bo
 	}
 	event.Time = event.Time.UTC()
 	if once != "" {
-		tx.Put(seen, onceKey, []byte(entry.Seq.Key()))
+		j.seen.put(tx, onceKey, []byte(entry.Seq.Key()))
 	}
 	if event.Message != nil && event.Message.ID != "" {
 		j.indexMessage(tx, entry, earlier)

@@ -28,7 +28,9 @@ func isMessage(event *sdk.Event) bool {
 
 // Refs returns the messages that have WhatsApp's id, oldest first.
 func (j *Journal) Refs(id string) (refs []Ref) {
-	j.db.GetJSON(messages, hashed(id), &refs)
+	if stored := j.messages.get(hashed(id)); stored != nil {
+		j.db.Decode(stored, &refs)
+	}
 	for i := range refs {
 		refs[i].Chat, refs[i].Sender = j.chats.Current(refs[i].Chat), j.chats.Current(refs[i].Sender)
 	}
@@ -107,9 +109,13 @@ func (j *Journal) indexMessage(tx *store.Tx, entry Entry, earlier []Ref) {
 	}
 	ref := j.refTo(entry)
 	ref.UID = message.UID
-	tx.PutJSON(messages, hashed(message.ID), append(slices.DeleteFunc(earlier, ref.sameAuthor), ref))
+	j.messages.put(tx, hashed(message.ID), tx.Encode(append(slices.DeleteFunc(earlier, ref.sameAuthor), ref)))
 }
 
-func newest(refs []Ref) store.Seq {
+func (j *Journal) newestRef(stored []byte) store.Seq {
+	var refs []Ref
+	if !j.db.Decode(stored, &refs) {
+		return 0 // the store has failed, and takes no more writes
+	}
 	return slices.MaxFunc(refs, func(a, b Ref) int { return cmp.Compare(a.Seq, b.Seq) }).Seq
 }

@@ -16,7 +16,7 @@ func (j *Journal) At(seq store.Seq) (Entry, bool) {
 // Find returns the event with an id.
 func (j *Journal) Find(id string) (Entry, bool) {
 	seq, _ := SeqIn(id)
-	if given := j.db.Get(seen, hashed(givenID+id)); given != nil {
+	if given := j.seen.get(hashed(givenID + id)); given != nil {
 		seq = store.SeqOf(string(given))
 	}
 	entry, found := j.At(seq)

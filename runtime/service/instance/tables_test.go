@@ -49,7 +49,7 @@ var (
 		figures figures.minutes usage usage.limits inbox.answers inbox.counts inbox.team
 		knowledge.files knowledge.passages knowledge.vectors
 		campaigns campaigns.plan campaigns.pending
-		events.seen labels groups.created delivery.paused
+		events.seen events.generations labels groups.created delivery.paused
 		outbox.failed outbox.own_id outbox.key outbox.staged outbox.pace outbox.adds outbox.account
 		engine.taken engine.unwanted engine.reasons engine.reasons.numbers engine.suspects engine.descendants
 		wa.account wa.device wa.prekeys wa.sync_keys wa.sync wa.sync_macs wa.collections wa.history cloud.account`
