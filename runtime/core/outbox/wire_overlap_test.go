@@ -98,3 +98,18 @@ func TestNoStaleListOfDevicesIsMissedInACrowd(t *testing.T) {
 		equal(t, fmt.Sprint("what person ", i, " could not read"), w.arrived(w.text(stranger(i), "3")).Error, "")
 	}
 }
+
+func TestAnAcceptedMessageIsSentThoughItsRepeatIsRefused(t *testing.T) {
+	w := newCrowded(t)
+	w.awaitSent(w.answerAll("1"))
+	w.fault(simclient.MissDevices)
+	for i := range crowd {
+		must(w.sim.Contact(ctx, simclient.Contact{Phone: stranger(i), Devices: []uint16{7}}))
+	}
+	check(w.sim.Fault(ctx, simclient.Fault{Account: shop, Kind: simclient.RoundTrip, Code: 1000}))
+	ids := w.answerAll("2")
+	w.until("all are accepted", func() bool { return len(must(w.sim.Sent(ctx, shop))) >= 2*crowd })
+	check(w.sim.Fault(ctx, simclient.Fault{Account: shop, Kind: simclient.RefuseSends, Code: 463}))
+	check(w.sim.Fault(ctx, simclient.Fault{Account: shop, Kind: simclient.RoundTrip, Code: 1}))
+	w.awaitSent(ids)
+}

@@ -55,6 +55,10 @@ func (c *connection) send(ctx context.Context, to types.JID, message *waE2E.Mess
 		}
 		// whatsmeow drops a stale list only when it reads that in an acknowledgement itself. Phones show an id once.
 		o.pausedUntil.Store(clock.Now().Add(stalePause).Unix())
+		if err == nil {
+			_, _ = c.client.SendMessage(ctx, to, message, extra) // the message was accepted, whatever becomes of its repeat
+			return accepted, nil
+		}
 	}
 	answer, err := c.client.SendMessage(ctx, to, message, extra)
 	return answer.Timestamp, err
