@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/zapflow/zapflow/e2e/harness"
+	"github.com/zapflow/zapflow/runtime/base/clock"
+	_ "github.com/zapflow/zapflow/runtime/service/instance" // declares the compressed tables
 	"github.com/zapflow/zapflow/runtime/simulator/simclient"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/runtime/store/bolt"
@@ -175,13 +177,13 @@ func checkNothingOnDisk(t *testing.T, s *harness.Service) {
 	defer file.Close()
 	partitions, err := file.Partitions()
 	harness.Must(t, err)
-	contents := file.Inspect(partitions[0])
-	tables, err := contents.Names()
+	tables, err := file.Inspect(partitions[0]).Names()
 	harness.Must(t, err)
+	db, err := store.Open(t.Context(), file, partitions[0], clock.System{}) // a compressed row does not spell a phone out
+	harness.Must(t, err)
+	defer db.Close()
 	for _, table := range tables {
-		rows, err := contents.Scan(table, store.Range{})
-		harness.Must(t, err)
-		for _, row := range rows {
+		for row := range db.Rows(table, store.Range{}) {
 			if whole := row.Key + string(row.Value); strings.Contains(whole, herWord) || strings.Contains(whole, harness.Maria) && !slices.Contains(mayName, table) {
 				t.Errorf("the table %s has %q", table, whole)
 			}

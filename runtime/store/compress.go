@@ -14,7 +14,7 @@ import (
 //go:embed dictionary.txt
 var commonText []byte
 
-// S2 leaves words legible, so a search of the files can still show that a person's are gone.
+// S2 leaves most words legible, but not a phone, whose first digits are in the dictionary. Search rows through a DB.
 var dictionary = s2.MakeDict(commonText, nil)
 
 // compressedMark begins a compressed value, and no other value of a Compressed table, nor any record of the log.
