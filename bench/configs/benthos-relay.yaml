@@ -1,4 +1,5 @@
 # Its defaults, with metrics and the admin server off. 64 requests in flight is the default, and one for each connection.
+# Its client keeps two idle connections and has no setting for more, so most posts open one. Fewer in flight is slower still.
 http: {enabled: false}
 metrics: {none: {}}
 
