@@ -41,6 +41,31 @@ flows: [{name: agent, on: message.received, steps: [llm, {reply: "${{ steps.llm.
 	equal(t, "requests and failures", []int{len(openAI.Requests()), runs("failed")}, allowed, chats-allowed)
 }
 
+func TestEmbeddingsAndTranscriptionsWaitTheirTurnNearDailyTokens(t *testing.T) {
+	t.Parallel()
+	openAI, settings := newOpenAI(t)
+	s := harness.NewService(t, harness.NewSim(t), strings.Replace(settings, "}", ", embedding_model: small, daily_tokens: 1}", 1)+`
+instances: {shop: }
+knowledge: {faq: ./docs}
+flows:
+  - {name: agent, on: custom.ask, steps: [{llm: hello}]}
+  - {name: search, on: message.received, steps: [{lookup: {in: faq, query: dog}}]}
+  - {name: voice, on: message.received, steps: [transcribe]}`)
+	s.WriteFile("docs/a.txt", "Your dog is welcome.")
+	s.Start()
+	s.Pair("shop", harness.Shop)
+	slow := make(chan struct{})
+	openAI.Script(openaitest.Answer{Text: "hello", Hold: slow}, openaitest.Answer{Text: "ola", Hold: slow})
+	s.Call("POST /v1/events", `{"type": "custom.ask"}`).Want(http.StatusAccepted)
+	harness.Eventually(t, "the request", func() bool { return len(openAI.Requests()) == 1 })
+	s.Sim.Write(voiceNote("first"))
+	running := func() int { return len(s.Call("GET /v1/runs?status=running", nil).Items("items")) }
+	harness.Eventually(t, "the others to wait", func() bool { return running() == 3 })
+	close(slow)
+	harness.Eventually(t, "the runs to end", func() bool { return running() == 0 })
+	equal(t, "requests and embeddings", []int{len(openAI.Requests()), len(openAI.Embedded())}, 1, 0)
+}
+
 func TestInterruptThroughABurstAndAKillFinishesItsToolAndAnswersOnce(t *testing.T) {
 	t.Parallel()
 	openAI, settings := newOpenAI(t)

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,7 +107,12 @@ func TestEmbeddingsAreComputedOnceBilledAndNotNeeded(t *testing.T) {
 		t.Helper()
 		s.Sim.Says(harness.Maria, question)
 		asked++
-		if got := sentTexts(s.Sim.AwaitSent(harness.Shop, asked))[asked-1]; !strings.HasPrefix(got, want) {
+		var answers []string
+		harness.Eventually(t, "the answer", func() bool {
+			answers = slices.Compact(sentTexts(s.Sim.AwaitSent(harness.Shop, asked))) // a kill may repeat the last one
+			return len(answers) >= asked
+		})
+		if got := answers[asked-1]; !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %q, want %q", question, got, want)
 		}
 	}

@@ -64,6 +64,8 @@ type Spec struct {
 	WritesGlobal bool `json:"-"`
 	// Thinks says that it waits for a model: the chat sees typing meanwhile, and an interrupt cuts the request off.
 	Thinks bool `json:"-"`
+	// Spends says whether its requests use tokens, and so wait their turn near daily_tokens. Those of a step that thinks do.
+	Spends func(OpenAI) bool `json:"-"`
 	// HostsOnly says that a plugin needs no grant for it but that of the hosts in its arguments.
 	HostsOnly bool `json:"-"`
 }

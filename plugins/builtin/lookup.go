@@ -32,7 +32,8 @@ type lookupArgs struct {
 func lookupStep(clients Clients) *sdk.Step {
 	return flows.DefineStep[lookupArgs, sdk.Found](sdk.Spec{
 		Name: "lookup", Shorthand: "in", Timed: true, Example: "lookup: {in: faq, query: opening hours}",
-		Doc: "Finds the passages of the instance's knowledge that fit a query, by keywords, and by meaning too when there is an embedding_model.",
+		Spends: func(settings sdk.OpenAI) bool { return settings.EmbeddingModel != "" },
+		Doc:    "Finds the passages of the instance's knowledge that fit a query, by keywords, and by meaning too when there is an embedding_model.",
 	}, func(host sdk.Host, args lookupArgs) (any, error) {
 		if args.Limit < 1 || args.Limit > mostPassages {
 			return nil, fmt.Errorf("limit is from 1 to %d", mostPassages)

@@ -49,7 +49,8 @@ type transcript struct {
 func transcribeStep(clients Clients) *sdk.Step {
 	return flows.DefineStep[transcribeArgs, transcript](sdk.Spec{
 		Name: "transcribe", Retried: true, Timed: true, Example: "transcribe: {language: pt}",
-		Doc: "Turns the audio in messages into words, puts them in this run's message.text, and raises message.transcribed. It takes files up to 25 MB. AMR, raw AAC and other formats that OpenAI does not read need ffmpeg.",
+		Spends: func(sdk.OpenAI) bool { return true },
+		Doc:    "Turns the audio in messages into words, puts them in this run's message.text, and raises message.transcribed. It takes files up to 25 MB. AMR, raw AAC and other formats that OpenAI does not read need ffmpeg.",
 	}, func(host sdk.Host, args transcribeArgs) (any, error) {
 		messages := host.Messages()
 		if args.Message != nil {

@@ -38,6 +38,7 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 		ctx, done := r.engine.life, func() {}
 		def := r.config.Builtin(step.Name)
 		thinks := def != nil && def.Thinks
+		spends := thinks || def != nil && def.Spends != nil && def.Spends(r.host.OpenAI())
 		if thinks {
 			ctx, done = r.think()
 		}
@@ -48,11 +49,12 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 		defer r.yieldChat()()
 		made := 0
 		result, err := r.outside(r.tx.Barrier(), func() (any, error) {
-			if thinks {
-				if err := r.engine.awaitTokens(ctx); err != nil {
+			if spends {
+				end, err := r.awaitTokens(ctx, step.Name)
+				if err != nil {
 					return nil, err
 				}
-				defer r.engine.DB.Update(r.engine.Usage.End)
+				defer end()
 			}
 			for {
 				made++
@@ -78,16 +80,17 @@ func (c control) Network(name string, timeout time.Duration, do func(context.Con
 	})
 }
 
-// awaitTokens waits until a request to a model may begin. Call it outside a Tx.
-func (e *Engine) awaitTokens(ctx context.Context) error {
+// awaitTokens waits until a step's request to a model may begin. Call it outside a Tx.
+func (r *run) awaitTokens(ctx context.Context, step string) (end func(), _ error) {
+	e, before := r.engine, r.tokens
 	for {
 		var begun bool
-		e.DB.Update(func(tx *store.Tx) { begun = e.Usage.Begin(tx) })
+		e.DB.Update(func(tx *store.Tx) { begun = e.Usage.Begin(tx, step) })
 		if begun {
-			return nil
+			return func() { e.DB.Update(func(tx *store.Tx) { e.Usage.End(tx, step, r.tokens-before) }) }, nil
 		}
 		if err := e.Idle(ctx, tokensPoll); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }

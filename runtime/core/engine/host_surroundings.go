@@ -63,7 +63,10 @@ func (s surroundings) CheckTokens() (err error) {
 
 func (s surroundings) Spend(model string, used sdk.Usage) {
 	e := s.run.engine
-	e.DB.Update(func(tx *store.Tx) { e.Usage.Add(tx, s.run.job.Flow, model, used) })
+	e.DB.Update(func(tx *store.Tx) {
+		s.run.tokens += used.InputTokens + used.OutputTokens
+		e.Usage.Add(tx, s.run.job.Flow, model, used)
+	})
 }
 
 func (s surroundings) Lookup(ctx context.Context, q sdk.Lookup) (sdk.Found, error) {

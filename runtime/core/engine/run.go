@@ -46,6 +46,7 @@ type run struct {
 	halt       error
 	stoppedBy  string
 	inTools    int    // how many tools of a model it is inside
+	tokens     int    // what its requests to models have used
 	fatal      bool   // it has passed a limit
 	traced     string // the status in its stored trace
 	affected   bool   // there are effects that the stored record does not show

@@ -39,8 +39,7 @@ type Meter struct {
 	zone    *time.Location
 	limit   int
 
-	underWay int // requests to a model
-	guess    int // the tokens of the largest of the recent ones
+	requests map[string]*requests // by step, since an embedding says nothing of the size of an answer
 
 	day          string
 	begins, ends time.Time
@@ -48,9 +47,15 @@ type Meter struct {
 	totals       map[Item]sdk.Usage // nil until they are asked for
 }
 
+// requests is those of one step to a model.
+type requests struct {
+	underWay int
+	guess    int // the tokens of the largest of the recent ones
+}
+
 // New returns the meter of an instance.
 func New(db *store.DB, events *journal.Journal) *Meter {
-	return &Meter{db: db, journal: events, zone: time.UTC, guess: firstGuess}
+	return &Meter{db: db, journal: events, zone: time.UTC, requests: map[string]*requests{}}
 }
 
 // Configure sets where days end, with nil for UTC, and the tokens of one day, with 0 for no limit.
@@ -87,8 +92,7 @@ func (m *Meter) Add(tx *store.Tx, flow, model string, used sdk.Usage) {
 	if m.totals != nil {
 		count(m.totals, item, used)
 	}
-	if tokens := used.InputTokens + used.OutputTokens; tokens > 0 {
-		m.guess = max(tokens, m.guess*9/10)
+	if used.InputTokens+used.OutputTokens > 0 {
 		_ = m.CheckTokens(tx) // for its event; the next request gets the error
 	}
 }
@@ -113,16 +117,29 @@ func (m *Meter) tokensToday() (used int) {
 
 // Begin counts a request to a model as under way, until End. It refuses for now while those that are under way may use up
 // today's tokens, since else a burst would all pass CheckTokens before the first answer is counted.
-func (m *Meter) Begin(*store.Tx) (begun bool) {
-	if left := m.limit - m.tokensToday(); left > 0 && m.underWay*m.guess >= left {
+func (m *Meter) Begin(_ *store.Tx, step string) (begun bool) {
+	expected := 0
+	for _, each := range m.requests {
+		expected += each.underWay * each.guess
+	}
+	if left := m.limit - m.tokensToday(); left > 0 && expected >= left {
 		return false
 	}
-	m.underWay++
+	if m.requests[step] == nil {
+		m.requests[step] = &requests{guess: firstGuess}
+	}
+	m.requests[step].underWay++
 	return true
 }
 
-// End follows each Begin that succeeded.
-func (m *Meter) End(*store.Tx) { m.underWay-- }
+// End follows each Begin that succeeded, with the tokens that the request used.
+func (m *Meter) End(_ *store.Tx, step string, tokens int) {
+	own := m.requests[step]
+	own.underWay--
+	if tokens > 0 {
+		own.guess = max(tokens, own.guess*9/10)
+	}
+}
 
 // CheckTokens fails once today's tokens are used up, and raises an event the first time.
 func (m *Meter) CheckTokens(tx *store.Tx) error {

@@ -62,3 +62,17 @@ func TestDailyTokensLastUntilTheInstancesMidnightThroughACrash(t *testing.T) {
 		}
 	})
 }
+
+func TestSmallRequestsOfOneStepLetNoBurstOfAnotherThrough(t *testing.T) {
+	db, _, meter := open(t, new(store.Memory))
+	db.Update(func(tx *store.Tx) {
+		for range 80 {
+			meter.Begin(tx, "lookup")
+			meter.Add(tx, "agent", "embedding", sdk.Usage{InputTokens: 1})
+			meter.End(tx, "lookup", 1)
+		}
+		if begun := []bool{meter.Begin(tx, "llm"), meter.Begin(tx, "llm")}; !slices.Equal(begun, []bool{true, false}) {
+			t.Errorf("with 20 tokens left, two answers began: %v", begun)
+		}
+	})
+}
