@@ -2,6 +2,8 @@ package store_test
 
 import (
 	"bytes"
+	"errors"
+	"math/rand/v2"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -63,6 +65,21 @@ func TestRowsOfEarlierReleasesOpen(t *testing.T) {
 		foldRaw(t, backend, "key", []byte(stored))
 		if got := storetest.Open(t, backend, clock.System{}).Get(compressed, "key"); string(got) != storedEvent {
 			t.Errorf("%s, it reads %q", name, got)
+		}
+	}
+}
+
+// S2 may refer to its dictionary only from the first 64 KB of a value, so pieces of that are put on both sides of the line.
+func TestRowsThatQuoteTheDictionaryAroundItsReachAreReadAsWritten(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	db := storetest.Open(t, new(store.Memory), clock.System{})
+	for noise := 1<<16 - 2*len(storedEvent); noise < 1<<16+8; noise++ {
+		value := bytes.Repeat([]byte("{"), noise)
+		_, _ = random.Read(value[noise-40:])
+		value = append(value, storedEvent+storedEvent...)
+		db.Update(func(tx *store.Tx) { tx.Put(compressed, "key", value) })
+		if err := db.Flush(); err != nil || !bytes.Equal(db.Get(compressed, "key"), value) {
+			t.Fatalf("after %d bytes: %v", noise, errors.Join(err, db.Err()))
 		}
 	}
 }
