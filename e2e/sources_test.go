@@ -188,6 +188,17 @@ func TestArrayOfEventsIsStoredInOrderOrNotAtAll(t *testing.T) {
 		equal(t, last, []string{s.Call("POST /v1/events", array(3, last)).Want(http.StatusUnprocessableEntity).Text("errors.0.location")}, location)
 	}
 	s.Call("POST /v1/events", array(1001, `{"instance": "shop", "type": "custom.a"}`)).Want(http.StatusUnprocessableEntity)
+	many := s.Call("POST /v1/events", "["+strings.Repeat("0,", 4_000_000)+"0]").Want(http.StatusBadRequest)
+	if len(many.Document) > 1000 || !strings.Contains(string(many.Document), "1,000,000 commas") {
+		t.Errorf("an array of millions got %.1000s", many.Document)
+	}
+	unknown := map[string]int{}
+	for key := range 2000 {
+		unknown[fmt.Sprint("key", key)] = key
+	}
+	if answer := s.Call("POST /v1/events", unknown).Want(http.StatusUnprocessableEntity); len(answer.Document) > 20_000 {
+		t.Errorf("2,000 unknown keys got an answer of %d bytes", len(answer.Document))
+	}
 	equal(t, "what refused arrays left", []string{s.Call("GET /v1/events?type=custom.*", nil).Text("items")}, "[]")
 
 	const last = `{"instance": "clinic", "type": "custom.z", "id": "z"}`

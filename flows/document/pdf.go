@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -28,7 +27,6 @@ const (
 
 // readers is PDFium as WASM, with no files and bounded memory, so that no PDF can harm the service.
 var readers = sync.OnceValues(func() (pdfium.Pool, error) {
-	defer debug.FreeOSMemory() // compiling leaves far more garbage than the service has live data
 	return webassembly.Init(webassembly.Config{
 		Context:  experimental.WithMemoryAllocator(context.Background(), experimental.MemoryAllocatorFunc(newMemory)),
 		MaxTotal: pdfsAtOnce, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,

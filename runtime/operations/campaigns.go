@@ -9,7 +9,6 @@ import (
 	"maps"
 	"mime"
 	"net/http"
-	"runtime/debug"
 	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -22,10 +21,9 @@ import (
 
 const (
 	// maxCampaignBody holds the largest file as base64, and a message beside it.
-	maxCampaignBody   = campaigns.MaxBytes/3*4 + 1<<20
-	largeCampaignFile = 16 << 20
-	excelType         = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-	campaignExample   = `{"name": "january", "file": "bm9tZSxjZWx1bGFyCkFuYSwrNTUgMTEgOTg4ODgtNzc3Nwo=", "text": "Hello, ${{ row.nome }}"}`
+	maxCampaignBody = campaigns.MaxBytes/3*4 + 1<<20
+	excelType       = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+	campaignExample = `{"name": "january", "file": "bm9tZSxjZWx1bGFyCkFuYSwrNTUgMTEgOTg4ODgtNzc3Nwo=", "text": "Hello, ${{ row.nome }}"}`
 )
 
 // NewCampaign is a file, and what each of its rows becomes.
@@ -101,9 +99,6 @@ func (in *campaignRequest) open(c Caller) (*Instance, []byte, error) {
 	var spec campaigns.Spec
 	err = json.Unmarshal(open.parts.DB.Encode(in.Body.Spec), &spec)
 	in.Body = NewCampaign{Spec: spec}
-	if len(file) > largeCampaignFile {
-		debug.FreeOSMemory() // the body's copies would else set how much garbage reading the rows may pile up
-	}
 	return open, file, err
 }
 

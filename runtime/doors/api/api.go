@@ -62,6 +62,7 @@ func New(options Options) *API {
 	config := huma.DefaultConfig("zapflow", options.Version)
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
 	config.Components.Schemas, config.Formats = newSchemas(), bodyFormats()
+	config.Transformers = []huma.Transformer{shortenProblem}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	a.routes = humago.New(a.mux, config)
 	a.routes.UseMiddleware(a.authorize, a.checkQuery)

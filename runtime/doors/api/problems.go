@@ -73,6 +73,28 @@ func (a *API) problem(c *caller, err error) error {
 	return problem
 }
 
+const maxMistakes, maxQuoted = 200, 200
+
+// shortenProblem keeps an answer from outgrowing its request: huma quotes the whole object for each key that is wrong in it.
+func shortenProblem(_ huma.Context, _ string, body any) (any, error) {
+	model, isProblem := body.(*huma.ErrorModel)
+	if !isProblem {
+		return body, nil
+	}
+	model.Errors = model.Errors[:min(len(model.Errors), maxMistakes)]
+	for _, mistake := range model.Errors {
+		switch value := mistake.Value.(type) {
+		case map[string]any, []any:
+			mistake.Value = nil
+		case string:
+			if len(value) > maxQuoted {
+				mistake.Value = nil
+			}
+		}
+	}
+	return model, nil
+}
+
 // classify finds an error's status, and the first of the known errors that is in its chain.
 func classify(err error) (status int, known error) {
 	for _, group := range statuses {
