@@ -54,15 +54,22 @@ func expand(value []byte) ([]byte, error) {
 	return expanded, nil
 }
 
+func expandRow(table Table, value []byte) ([]byte, error) {
+	if !compressedTables[table] {
+		return value, nil
+	}
+	return expand(value)
+}
+
 // expanding reads tables as they were written.
 type expanding struct{ Tables }
 
 func (e expanding) Get(table Table, key string) ([]byte, error) {
 	value, err := e.Tables.Get(table, key)
-	if err != nil || !compressedTables[table] {
-		return value, err
+	if err != nil {
+		return nil, err
 	}
-	return expand(value)
+	return expandRow(table, value)
 }
 
 func (e expanding) Scan(table Table, span Range) ([]Row, error) {

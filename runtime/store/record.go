@@ -38,7 +38,12 @@ func replay(record []byte, into layer) error {
 				parts[i], record = record[:size-1:size-1], record[size-1:]
 			}
 		}
-		into.set(Op{Table(parts[0]), Row{string(parts[1]), parts[2]}})
+		table := Table(parts[0])
+		value, err := expandRow(table, parts[2]) // a fold that was cut short leaves its other ops as a record
+		if err != nil {
+			return err
+		}
+		into.set(Op{table, Row{string(parts[1]), value}})
 	}
 	return nil
 }

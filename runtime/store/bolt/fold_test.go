@@ -60,3 +60,42 @@ func TestStoreFileIsWholeAfterEachTransactionOfAFold(t *testing.T) {
 		check(reopened.Close())
 	}
 }
+
+func TestCompressedRowsThatAFoldLeftAreReadAsWritten(t *testing.T) {
+	const event = `{"type":"message.received"}`
+	events := store.Compressed("events")
+	file, path := open(t)
+	defer file.Close()
+	db := storetest.Open(t, file, clock.System{})
+	write := func() {
+		db.Update(func(tx *store.Tx) {
+			for i := range 3 * nodesPerTx {
+				tx.Put("chats", fmt.Sprint(i), make([]byte, 2500))
+			}
+			tx.Put(events, "key", []byte(event))
+		})
+		check(db.Flush())
+	}
+	write()
+	var crashed string
+	file.updates.stop()
+	file.updates = startGroup(func(changes []func(*bbolt.Tx) error) error {
+		err := file.commit(changes)
+		if crashed == "" {
+			crashed = copyOf(path, t.TempDir())
+		}
+		return err
+	})
+	write()
+	check(db.Close())
+
+	reopened := must(Open(crashed))
+	defer reopened.Close()
+	for _, when := range []string{"from the log", "from its table"} {
+		db := storetest.Open(t, reopened, clock.System{})
+		if got := db.Get(events, "key"); string(got) != event {
+			t.Errorf("%s, the event reads %q", when, got)
+		}
+		check(db.Close())
+	}
+}
