@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -93,11 +94,19 @@ func readAll(from source, files, known []File) {
 type collection struct {
 	source  source
 	reading singleflight.Group
+	turn    sync.Mutex // one refresh at a time, whatever its version
 	latest  expiring[index]
-	checked atomic.Pointer[time.Time]
+	version atomic.Int64 // counts the changes that it was told of
+	checked atomic.Pointer[check]
 
 	mu   sync.Mutex
 	kept []File // those that stay in memory when it is idle: PDFs, which are slow to read, and those with a problem
+}
+
+// check is when the files were last looked at.
+type check struct {
+	at      time.Time
+	version int64
 }
 
 // files reads what has changed since the index was made, or else since the last call.
@@ -123,20 +132,24 @@ func (c *collection) files(indexed []File, log *slog.Logger) ([]File, error) {
 	return files, nil
 }
 
+// changed has the next lookup wait for the files as they are now, so that none uses what was deleted.
+func (c *collection) changed() { c.version.Add(1) }
+
 func (c *collection) index(ctx context.Context, log *slog.Logger) (*index, error) {
+	version, checked := c.version.Load(), c.checked.Load()
 	old := c.latest.get()
-	if checked := c.checked.Load(); old != nil && checked != nil && time.Since(*checked) < checkEvery {
-		return old, nil
-	}
 	var impatient <-chan time.Time
-	if old != nil {
+	if old != nil && checked != nil && checked.version == version {
+		if time.Since(checked.at) < checkEvery {
+			return old, nil
+		}
 		impatient = time.After(patience)
 	}
 	select {
-	case result := <-c.reading.DoChan("", func() (any, error) { return c.refresh(log) }):
+	case result := <-c.reading.DoChan(strconv.FormatInt(version, 10), func() (any, error) { return c.refresh(log) }):
 		return result.Val.(*index), result.Err
 	case <-impatient:
-		c.checked.Store(new(time.Now()))
+		c.checked.CompareAndSwap(checked, &check{time.Now(), version})
 		return old, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -144,7 +157,9 @@ func (c *collection) index(ctx context.Context, log *slog.Logger) (*index, error
 }
 
 func (c *collection) refresh(log *slog.Logger) (*index, error) {
-	began, x := time.Now(), c.latest.get()
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	began, x := check{time.Now(), c.version.Load()}, c.latest.get()
 	var indexed []File
 	if x != nil {
 		indexed = x.files
@@ -154,7 +169,7 @@ func (c *collection) refresh(log *slog.Logger) (*index, error) {
 		return nil, err
 	}
 	if x == nil || !slices.EqualFunc(files, indexed, File.readsAs) {
-		x, err = newIndex(files)
+		x, err = newIndex(files, x)
 		if err != nil {
 			return nil, err
 		}

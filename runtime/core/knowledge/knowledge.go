@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/runtime/store"
@@ -27,16 +26,9 @@ type Library struct {
 
 // knowledge is what an instance keeps in memory under one name.
 type knowledge struct {
-	uploaded atomic.Pointer[collection]
+	uploaded collection
 	meanings meanings
 	own      uploads
-}
-
-// changed has the next lookup read the uploads again, and none use what was deleted.
-func (k *knowledge) changed() {
-	if old := k.uploaded.Swap(&collection{source: k.own}); old != nil {
-		old.latest.set(nil)
-	}
 }
 
 // New makes a library, which reads nothing until it is asked.
@@ -48,7 +40,7 @@ func (l *Library) of(name string) *knowledge {
 	found, exists := l.named.Load(name)
 	if !exists {
 		k := &knowledge{own: uploads{l.db, name}}
-		k.changed()
+		k.uploaded.source = k.own
 		found, _ = l.named.LoadOrStore(name, k)
 	}
 	return found.(*knowledge)
@@ -57,7 +49,7 @@ func (l *Library) of(name string) *knowledge {
 // Close frees its memory.
 func (l *Library) Close() {
 	for _, k := range l.named.Range {
-		k.(*knowledge).changed()
+		k.(*knowledge).uploaded.latest.set(nil)
 		k.(*knowledge).meanings.loaded.set(nil)
 	}
 }
@@ -96,7 +88,7 @@ func (l *Library) Lookup(ctx context.Context, q sdk.Lookup) (sdk.Found, error) {
 		return found, fmt.Errorf("%.70q is not under knowledge in the flows file", q.In)
 	}
 	k := l.of(q.In)
-	from := k.uploaded.Load()
+	from := &k.uploaded
 	if f := folder(config.Folder(q.In)); f.Path != "" && !k.own.exist() {
 		from = f.collection()
 	}
@@ -104,7 +96,7 @@ func (l *Library) Lookup(ctx context.Context, q sdk.Lookup) (sdk.Found, error) {
 	if err != nil {
 		return found, fmt.Errorf("the knowledge %s: %w", q.In, err)
 	}
-	best, err := x.byKeywords(q.Query, candidates)
+	x, best, err := x.words.search(q.Query, candidates)
 	if err != nil {
 		return found, err
 	}

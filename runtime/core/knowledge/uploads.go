@@ -83,7 +83,7 @@ func (l *Library) keep(name string, file File, passages []sdk.Passage) (_ File, 
 			tx.PutJSON(filesTable, own.key(file.Name), file)
 		}
 	})
-	l.of(name).changed()
+	l.of(name).uploaded.changed()
 	return file, err
 }
 
@@ -99,7 +99,7 @@ func (l *Library) Delete(name, fileName string) (found bool) {
 		}
 	})
 	if found {
-		l.of(name).changed()
+		l.of(name).uploaded.changed()
 	}
 	return found
 }
