@@ -62,7 +62,7 @@ type Erasure struct {
 	Files, SentFiles map[string]bool
 	Counts           Erased
 
-	endings [][]byte
+	bare    [][]byte // each form of their id, without marks
 	pattern *regexp.Regexp
 	shared  map[string]bool // files that we sent to others
 }
@@ -74,7 +74,6 @@ func (r *Registry) ErasureOf(person Key, until store.Seq) *Erasure {
 		EventIDs: map[string]store.Seq{}, Messages: map[Key][]*sdk.Message{}, Files: map[string]bool{}, SentFiles: map[string]bool{},
 		Answers: map[string]bool{}, shared: map[string]bool{},
 	}
-	const ending = 2 // few enough to be written together in any phone
 	chat := r.Describe(person)
 	e.Keys = []Key{e.Key}
 	for _, digits := range phone.Forms(chat.Phone) {
@@ -84,10 +83,10 @@ func (r *Registry) ErasureOf(person Key, until store.Seq) *Erasure {
 	}
 	var forms []string
 	for _, form := range append(phone.Forms(chat.Phone), strings.TrimSuffix(chat.LID, sdk.LIDSuffix)) {
-		if len(form) < ending {
+		if len(form) < 2 {
 			continue
 		}
-		e.endings = append(e.endings, []byte(form[len(form)-ending:]))
+		e.bare = append(e.bare, withoutMarks(nil, []byte(form)))
 		var signs []string
 		for _, sign := range form {
 			signs = append(signs, regexp.QuoteMeta(string(sign)))
@@ -106,7 +105,19 @@ func (e *Erasure) Is(id string) bool {
 
 // NamedIn reports whether some bytes have the person's LID, or their phone with its country code.
 func (e *Erasure) NamedIn(data []byte) bool {
-	return slices.ContainsFunc(e.endings, func(ending []byte) bool { return bytes.Contains(data, ending) }) && e.pattern.Match(data)
+	// The pattern is slow, and every stored run is shown here.
+	bare := withoutMarks(make([]byte, 0, 2048), data)
+	return slices.ContainsFunc(e.bare, func(form []byte) bool { return bytes.Contains(bare, form) }) && e.pattern.Match(data)
+}
+
+// withoutMarks appends data, but for what may stand between the digits of a phone.
+func withoutMarks(to, data []byte) []byte {
+	for _, sign := range data {
+		if sign != ' ' && sign != '(' && sign != ')' && sign != '.' && sign != '-' {
+			to = append(to, sign)
+		}
+	}
+	return to
 }
 
 // Owns reports whether an event is one of Own, also when only a run still has it.

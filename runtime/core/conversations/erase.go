@@ -102,7 +102,7 @@ func (s *Store) renewLatest(tx *store.Tx, chat chats.Key, removed store.Seq) {
 	}
 	forgetLatest(tx, store.Row{Key: removed.Key(), Value: []byte(chat)})
 	span := store.Prefix(store.Key(string(chat)))
-	span.Reverse = true
+	span.To, span.Reverse = store.Key(string(chat))+removed.Key(), true // so that an erasure does not pass its own deletions each time
 	if row, found := tx.First(rows, span); found {
 		noteLatest(tx, chat, store.SeqOf(row.Key), tx.Put)
 	}
