@@ -108,8 +108,9 @@ func TestCampaignOfTemplatesOnTheCloudAPI(t *testing.T) {
 	if request := string(s.Sim.AwaitSent(harness.Shop, 80)[0].Message); !strings.Contains(request, `"+55119555000`) {
 		t.Errorf("a cell is no text in %s", request)
 	}
-	s.Call("POST /v1/campaigns", greeting("free", 1000)).Want(http.StatusAccepted)
-	awaitCampaign(t, s.Service, "free", "status=paused reason=failures sent=0")
+	template["name"] = "unknown"
+	s.Call("POST /v1/campaigns", map[string]any{"name": "typo", "file": people(1000), "template": template}).Want(http.StatusAccepted)
+	awaitCampaign(t, s.Service, "typo", "status=paused reason=failures sent=0")
 }
 
 func TestCampaignGoesOnWhenItsNodeDies(t *testing.T) {

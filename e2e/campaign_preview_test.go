@@ -71,3 +71,25 @@ flows:
 	output, _ = campaignCommand(t, s, "other.csv", "--name", "other", "--flow", "later", "--yes")
 	wantAll(t, output, "0 sent", "1 skipped by the flow")
 }
+
+func TestCloudCampaignLeavesOutThoseWhomOnlyATemplateReaches(t *testing.T) {
+	s := newCloudShop(t, `flows:
+  - {name: plain, on: campaign.row, steps: [reply: Hello]}
+  - {name: named, on: campaign.row, steps: [{ask: "${{ data.row.name }}?"}]}
+  - {name: approved, on: campaign.row, steps: [{reply: {text: Hello, template: {name: hello, language: en_US}}}]}`)
+	s.Sim.Says(harness.Maria, "hi")
+	s.events("message.received", 1)
+	file := []byte("name,phone\nMaria,+" + harness.Maria + "\nStranger,+5511955554444\n")
+	preview := func(body map[string]any) []string {
+		body["file"] = file
+		return previewed(s.Service, body)
+	}
+	equal(t, "a text", preview(map[string]any{"text": "Hello"}), "Hello", "3 window_closed")
+	equal(t, "a text for later", preview(map[string]any{"text": "Hello", "send_at": "2999-01-01 09:00"}), "2 window_closed", "3 window_closed")
+	equal(t, "with a template", preview(map[string]any{"text": "Hello", "template": map[string]any{"name": "hello", "language": "en_US"}}), "Hello", "Hello")
+	equal(t, "a flow", preview(map[string]any{"flow": "plain"}), "", "3 window_closed")
+	equal(t, "a flow that asks", preview(map[string]any{"flow": "named"}), "Maria?", "3 window_closed")
+	equal(t, "a flow with a template", preview(map[string]any{"flow": "approved"}), "", "")
+	started := s.Call("POST /v1/campaigns", map[string]any{"name": "january", "file": file, "text": "Hello"}).Want(http.StatusAccepted)
+	equal(t, "left out", []string{started.Text("left_out")}, "1")
+}

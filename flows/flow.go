@@ -50,18 +50,33 @@ func (f *Flow) Wants(event *sdk.Event) bool {
 
 // Opening is the text of the reply or ask that every run of the flow begins with. It is nil when there is none, or it has no expression.
 func (f *Flow) Opening() *expression.Template {
+	args, _ := f.openingArgs().(objectValue)
+	for _, arg := range args {
+		if text, isTemplate := arg.value.(templateValue); isTemplate && arg.key == "text" {
+			return text.template
+		}
+	}
+	return nil
+}
+
+// OpensWithoutTemplate reports whether every run begins with a reply or ask that has no template.
+func (f *Flow) OpensWithoutTemplate() bool {
+	switch args := f.openingArgs().(type) {
+	case objectValue:
+		return !slices.ContainsFunc(args, func(arg entry) bool { return arg.key == "template" })
+	case constant:
+		return sdk.ObjectOf(args.value)["template"] == nil
+	}
+	return false
+}
+
+func (f *Flow) openingArgs() value {
 	for _, step := range f.Steps.Steps {
 		switch {
 		case step.If != nil || step.Plugin != nil:
 			return nil
 		case step.Def.Name == "reply" || step.Def.Name == "ask":
-			args, _ := step.args.(objectValue)
-			for _, arg := range args {
-				if text, isTemplate := arg.value.(templateValue); isTemplate && arg.key == "text" {
-					return text.template
-				}
-			}
-			return nil
+			return step.args
 		case !slices.Contains([]string{"set", "set_global", "log", "wait", "http", "webhook", "typing"}, step.Def.Name):
 			return nil // it may send, branch or end the run
 		}

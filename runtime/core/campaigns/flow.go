@@ -16,6 +16,8 @@ type foresight struct {
 	needs   []string             // the keys of the cells that its first message needs
 	takes   *flows.Condition     // its if, when that reads nothing but the row
 	opening *expression.Template // its first message, likewise
+
+	lacksTemplate bool // its first message has none
 }
 
 // foresee refuses a flow whose first message needs a column that the file lacks.
@@ -27,6 +29,7 @@ func (r *reader) foresee() (f foresight, _ error) {
 	if flow.If != nil && flow.If.ReadsOnly("data") {
 		f.takes = flow.If
 	}
+	f.lacksTemplate = flow.OpensWithoutTemplate()
 	if opening := flow.Opening(); opening != nil {
 		f.needs = opening.Needs("data.row")
 		if opening.ReadsOnly("data", "vars") {

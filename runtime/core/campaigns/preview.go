@@ -43,7 +43,7 @@ type Sample struct {
 // LeftOut is a row that is not sent.
 type LeftOut struct {
 	Line   int    `json:"line" doc:"In the file."`
-	Reason string `json:"reason" enum:"bad_phone,repeat,opted_out,empty_cell,bad_date,hidden,flow_if,invalid_message"`
+	Reason string `json:"reason" enum:"bad_phone,repeat,opted_out,empty_cell,bad_date,hidden,flow_if,window_closed,invalid_message"`
 	Error  string `json:"error" doc:"The reason in a sentence."`
 }
 

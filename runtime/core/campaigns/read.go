@@ -15,6 +15,7 @@ import (
 	"github.com/zapflow/zapflow/flows"
 	"github.com/zapflow/zapflow/flows/phones"
 	"github.com/zapflow/zapflow/flows/sheet"
+	"github.com/zapflow/zapflow/runtime/base/clock"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/sdk"
 	"github.com/zapflow/zapflow/sdk/phone"
@@ -208,7 +209,8 @@ func (r *reader) check(j *judged, from sheet.Row) (reason string, _ error) {
 	if from.Hidden {
 		return hidden, errors.New("it is hidden in the workbook, as by a filter")
 	}
-	if r.Outbox.OptedOut(r.Chats.Known(sdk.ChatOf(j.Phone + sdk.PhoneSuffix))) {
+	chat := r.Chats.Known(sdk.ChatOf(j.Phone + sdk.PhoneSuffix))
+	if r.Outbox.OptedOut(chat) {
 		return provider.OptedOut, errors.New("the person has opted out")
 	}
 	if r.tab == "" && len(j.Cells) > len(r.plan.Columns) {
@@ -242,12 +244,19 @@ func (r *reader) check(j *judged, from sheet.Row) (reason string, _ error) {
 		}
 		says = string(r.DB.Encode(&j.content))
 	}
+	if r.lacksTemplate() && r.Outbox.NeedsTemplate(chat, clock.Later(j.due, r.DB.Clock.Now())) {
+		return provider.WindowClosed, errors.New("the person has not written in the 24 hours before its time, so only a template can reach them")
+	}
 	sum := sha256.Sum256(fmt.Append(nil, slices.Min(phone.Forms(j.Phone)), " ", j.due.Unix(), " ", says))
 	if first, seen := r.seen[[16]byte(sum[:])]; seen {
 		return repeat, fmt.Errorf("it repeats line %d", first)
 	}
 	r.seen[[16]byte(sum[:])] = int32(j.line)
 	return "", nil
+}
+
+func (r *reader) lacksTemplate() bool {
+	return r.flow.lacksTemplate || r.plan.Flow == "" && r.plan.Template == nil
 }
 
 func (r *reader) dueOf(from sheet.Row, fields map[string]any) (time.Time, error) {

@@ -14,7 +14,7 @@ const (
 	skipped = "skipped" // its flow sent the person nothing
 )
 
-// Why a row is left out, besides an opt-out.
+// Why a row is left out, besides an opt-out and a closed window.
 const (
 	badPhone  = "bad_phone"
 	repeat    = "repeat"

@@ -2,7 +2,9 @@ package outbox
 
 import (
 	"context"
+	"time"
 
+	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -15,6 +17,12 @@ func (b *Box) shape(ctx context.Context, j *job, chat *sdk.Chat) (*provider.Shap
 	}
 	shape, err := shaper.Shape(ctx, chat, j.Content)
 	return &shape, err
+}
+
+// NeedsTemplate reports whether only a template would reach a chat at a time, unless the person writes before it.
+func (b *Box) NeedsTemplate(chat chats.Key, at time.Time) bool {
+	windowed, hasWindow := b.provider.(provider.Windowed)
+	return hasWindow && !windowed.WindowEnd(chat).After(at)
 }
 
 // leaving is the content that goes to the provider.

@@ -40,6 +40,9 @@ func (n *Number) person(key chats.Key) (p person) {
 	return p
 }
 
+// WindowEnd implements provider.Windowed.
+func (n *Number) WindowEnd(chat chats.Key) time.Time { return n.person(chat).Wrote.Add(Window) }
+
 // meet records the forms of a person that Meta has named, and returns their chat.
 func (n *Number) meet(tx *store.Tx, chat *sdk.Chat) chats.Key {
 	registry := n.options.Chats

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/goccy/go-json"
 
+	"github.com/zapflow/zapflow/runtime/core/chats"
 	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
@@ -32,6 +34,11 @@ type Annotator interface {
 // template is ignored and a menu goes as numbered text.
 type Shaper interface {
 	Shape(ctx context.Context, chat *sdk.Chat, content sdk.Content) (Shape, error)
+}
+
+// Windowed is a provider that reaches a person with anything but a template only for a while after they wrote.
+type Windowed interface {
+	WindowEnd(chat chats.Key) time.Time
 }
 
 // Shape is the form that a message takes.

@@ -82,7 +82,7 @@ function CampaignForm({numbers, close}) {
 /** @param {string} reason */
 const whyLeftOut = reason => ({
   bad_phone: t("Bad phone"), repeat: t("Repeated row"), opted_out: t("Opted out##row"), empty_cell: t("Empty cell"), bad_date: t("Bad date"),
-  hidden: t("Hidden row"), flow_if: t("Skipped by the flow"),
+  hidden: t("Hidden row"), flow_if: t("Skipped by the flow"), window_closed: t("Needs a template"),
 })[reason] ?? t("Bad message")
 
 /** @param {Api.CampaignPreview} preview */
