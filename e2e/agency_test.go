@@ -36,7 +36,7 @@ func TestAgencyExampleKeepsEachClientToItsOwnKeysKnowledgeAndAgenda(t *testing.T
 	harness.Must(t, os.CopyFS(filepath.Join(s.Dir, "knowledge"), os.DirFS(filepath.Join(example, "knowledge"))))
 	s.Env = append(s.Env, "OPENAI_BASE_URL="+openAI.URL+"/v1")
 	clients := []struct{ name, question, fact string }{
-		{"bakery", "Qual é a taxa de entrega?", "R$ 8,00"}, {"clinic", "¿Cuánto cuesta la limpieza?", "650 pesos"}, {"gym", "What does membership cost?", "35 pounds"},
+		{"bakery", "Qual é a taxa de entrega?", "R$ 8,00"}, {"clinic", "¿Qué precio tiene la limpieza?", "650 pesos"}, {"gym", "What does membership cost?", "35 pounds"},
 	}
 	for _, client := range clients {
 		prefix := strings.ToUpper(client.name)

@@ -70,7 +70,7 @@ var flagOfField = map[string]string{"send_at": "at", "id": "from-chat"}
 
 // inFlags has a refusal name the command's flag in place of the API's field.
 func inFlags(command *cobra.Command, err error) error {
-	if refused, is := err.(*refusal); is {
+	if refused, is := errors.AsType[*refusal](err); is {
 		flag := cmp.Or(flagOfField[refused.field], refused.field)
 		if flag != "file" && command.Flags().Lookup(flag) != nil { // a campaign's file is its argument
 			refused.detail = "--" + flag + strings.TrimPrefix(refused.detail, refused.field)

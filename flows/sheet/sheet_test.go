@@ -43,7 +43,10 @@ func TestWhatExportsDoToACell(t *testing.T) {
 		"#N/A;#N/D;#VALOR!;#¡REF!;#DIV/0!;Err:502;########;#1;#PROMO!":    "1:///////#1/#PROMO!",
 	} {
 		var got []string
-		for row := range Rows([]byte(text)) {
+		for row, err := range Rows([]byte(text)) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			got = append(got, fmt.Sprint(row.Number, ":", strings.Join(row.Cells, "/")))
 		}
 		if strings.Join(got, " ") != want {

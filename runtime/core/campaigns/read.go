@@ -77,9 +77,11 @@ func (s *Store) read(ctx context.Context, p *plan, file []byte, visit func(*judg
 		row, err, more := next()
 		if err != nil {
 			return nil, wrong("file", err)
-		} else if !more {
+		}
+		if !more {
 			break
-		} else if len(row.Cells) > maxColumns {
+		}
+		if len(row.Cells) > maxColumns {
 			return nil, wrong("file", fmt.Errorf("it has more than the limit of %d columns", maxColumns))
 		}
 		sample = append(sample, row)
