@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	"github.com/klauspost/compress/gzhttp"
 )
 
 //go:embed static
@@ -25,7 +26,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; connect
 
 // Handler serves the page at /, and its files under /console/.
 func Handler() http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, isFile := strings.CutPrefix(r.URL.Path, "/console/")
 		if !isFile {
 			name = "index.html"
@@ -49,25 +50,23 @@ func Handler() http.Handler {
 		header.Set("Cache-Control", "no-cache")
 		header.Set("ETag", fmt.Sprintf(`"%.12x"`, sha256.Sum256(content)))
 		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
-	})
+	}))
 }
 
 // types does not ask the system, since Windows may call a script text/plain, which a browser will not run.
 var types = map[string]string{
-	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".mjs": "text/javascript; charset=utf-8",
+	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8",
 	".css": "text/css; charset=utf-8", ".svg": "image/svg+xml", ".json": "application/json",
 }
 
 func read(name string) ([]byte, error) {
-	if name == "texts.json" {
+	switch name {
+	case "texts.json":
 		return allTexts()
+	case "main.js":
+		return bundle()
 	}
-	content, err := embedded.ReadFile("static/" + name)
-	if name == "third_party/preact/hooks.mjs" {
-		// A browser resolves a package's name only through an import map, which is an inline script.
-		content = bytes.Replace(content, []byte(`from"preact"`), []byte(`from"./preact.mjs"`), 1)
-	}
-	return content, err
+	return embedded.ReadFile("static/" + name)
 }
 
 var allTexts = sync.OnceValues(func() ([]byte, error) {

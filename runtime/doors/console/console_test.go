@@ -89,3 +89,13 @@ func TestAFileThatHasNotChangedIsNotSentAgain(t *testing.T) {
 		t.Errorf("answered %d, then %d", first.Code, second.Code)
 	}
 }
+
+func TestTheScriptsComeAsOne(t *testing.T) {
+	script, err := read("main.js")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if left := regexp.MustCompile(`(?m)^import .*`).Find(script); left != nil || !bytes.Contains(script, []byte("zapflow.token")) {
+		t.Errorf("of %d bytes, the browser is left to %q", len(script), left)
+	}
+}
