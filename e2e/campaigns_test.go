@@ -231,7 +231,7 @@ func TestCampaignReadsDatesByTheCountryAndRefusesByName(t *testing.T) {
 		"no column":      {"text": "hi", "phone": "fax"},
 		"no rows":        {"text": "hi", "file": []byte("\n")},
 		"every row":      {"text": "hi", "file": []byte("phone\n123\n")},
-		"1,000,000 rows": {"text": "hi", "file": bytes.Repeat([]byte("1\n"), 1_001_000)},
+		"1,000,000 rows": {"text": "hi", "file": append([]byte("phone\n"), bytes.Repeat([]byte("11988887777\n"), 1_000_001)...)},
 	} {
 		wrong["name"] = "wrong"
 		if wrong["file"] == nil {

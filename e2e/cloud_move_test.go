@@ -50,7 +50,8 @@ func TestAnInstanceOfTheAPIMovesBackFromTheCloud(t *testing.T) {
 	s.AwaitStatus("shop", "connected")
 	refusal := s.Call("POST /v1/instances/shop/pair", nil).Want(http.StatusConflict).Text("detail")
 	equal(t, "the refusal", []string{refusal}, "the instance's provider cannot do that: the number is on the Cloud API")
-	s.Call("PATCH /v1/instances/shop", `{}`).Want(http.StatusUnprocessableEntity)
+	s.Call("PATCH /v1/instances/shop", `{}`).Want(http.StatusOK) // what a patch leaves out stays
+	s.Call("POST /v1/instances/shop/pair", nil).Want(http.StatusConflict)
 	s.Call("PATCH /v1/instances/shop", `{"cloud": null}`).Want(http.StatusOK)
 	s.AwaitStatus("shop", "unpaired")
 	s.Call("POST /v1/instances/shop/pair", nil).Want(http.StatusOK)
