@@ -59,8 +59,15 @@ func Root() string {
 	return dir
 }
 
-// Build compiles a package of the checkout into bin/test, where Go relinks it only when it has changed.
+var builds sync.Map
+
+// Build compiles a package of the checkout into bin/test, once for all the tests that ask. Go relinks it only when it has changed.
 func Build(name, pkg string, flags ...string) (string, error) {
+	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) { return compile(name, pkg, flags) }))
+	return once.(func() (string, error))()
+}
+
+func compile(name, pkg string, flags []string) (string, error) {
 	path := filepath.Join(Root(), "bin", "test", name)
 	build := exec.Command("go", append(append([]string{"build", "-o", path}, flags...), pkg)...)
 	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
@@ -73,12 +80,10 @@ func Build(name, pkg string, flags ...string) (string, error) {
 	return path, nil
 }
 
-var binary = sync.OnceValues(func() (string, error) { return Build("zapflow", "./cmd/zapflow") })
-
 // Binary is the path of zapflow, built from the checkout.
 func Binary(t T) string {
 	t.Helper()
-	path, err := binary()
+	path, err := Build("zapflow", "./cmd/zapflow")
 	Must(t, err)
 	return path
 }
