@@ -73,9 +73,14 @@ func (b browser) has(selector, text string) bool {
 
 func (b browser) await(selector, text string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(harness.Patience); !b.has(selector, text); time.Sleep(20 * time.Millisecond) {
+	b.until(true, selector, text)
+}
+
+func (b browser) until(shown bool, selector, text string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(harness.Patience); b.has(selector, text) != shown; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			b.t.Fatalf("no %s with %q on the page:\n%s", selector, text, evaluate[string](b, "document.body.innerText"))
+			b.t.Fatalf("%s with %q is shown: %t, on the page:\n%s", selector, text, !shown, evaluate[string](b, "document.body.innerText"))
 		}
 	}
 }
@@ -105,7 +110,7 @@ func (b browser) visit(page string) {
 // gone waits until nothing of a selector has a text.
 func (b browser) gone(selector, text string) {
 	b.t.Helper()
-	harness.Eventually(b.t, fmt.Sprintf("%s with %q to go", selector, text), func() bool { return !b.has(selector, text) })
+	b.until(false, selector, text)
 }
 
 // value is what a field holds.

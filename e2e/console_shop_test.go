@@ -85,7 +85,7 @@ func TestAnOlderMessageLosesItsTextWhenItIsDeleted(t *testing.T) {
 	b.signIn(s.URL, newApp(s, "ana", "shop", "inbox"))
 	b.click("a.chat", "filler 59")
 	b.click("button", "Older messages")
-	b.await(".said", "4111")
+	b.await(".said", "my card")
 	s.Sim.Write(simclient.Message{From: harness.Maria, Delete: "A1"})
-	b.gone(".said", "4111")
+	b.gone(".said", "my card")
 }
