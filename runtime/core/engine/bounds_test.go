@@ -254,3 +254,38 @@ func TestGlobalLosesNoUpdateThatAPluginComputesForItsFlow(t *testing.T) {
 		})
 	}
 }
+
+func TestRunsThatGoOutsideShareGoroutinesAndAQuietEngineKeepsNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		answer, used := make(chan struct{}), map[string]bool{}
+		r := newRig(t, `flows: [{name: f, on: message.received, steps: [{call: "${{ message.text }}"}]}]`,
+			networkStep("call", func(_ context.Context, text string) (any, error) {
+				if text == "slow" {
+					<-answer
+					return nil, nil
+				}
+				used[strings.Fields(stacks(false))[1]] = true
+				return nil, nil
+			}))
+		r.append(r.message(joao, joao, "slow"))
+		for range 20 {
+			synctest.Wait()
+			r.append(r.written(0, "quick"))
+		}
+		synctest.Wait()
+		if len(used) == 0 || len(used) > 3 {
+			t.Errorf("20 runs in a row took %d goroutines", len(used))
+		}
+		close(answer)
+		synctest.Wait()
+		if all := stacks(true); strings.Contains(all, "workWhileBusy") {
+			t.Errorf("a worker is left:\n%s", all)
+		}
+	})
+}
+
+// stacks begins with "goroutine" and the caller's number.
+func stacks(all bool) string {
+	text := make([]byte, 1<<20)
+	return string(text[:runtime.Stack(text, all)])
+}

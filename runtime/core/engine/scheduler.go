@@ -23,11 +23,14 @@ type scheduler struct {
 	blocked  map[string][]*lane // by flow, the lanes that wait for one of those to end
 	compiled string             // the old definition that was preloaded for the next piece of work
 	workers  sync.WaitGroup
+	spare    chan struct{} // wakes a goroutine whose work has ended
 	busy     activity
 }
 
 func newScheduler(e *Engine) *scheduler {
-	return &scheduler{engine: e, lanes: map[chats.Key]*lane{}, detached: map[string]int{}, blocked: map[string][]*lane{}}
+	return &scheduler{
+		engine: e, lanes: map[chats.Key]*lane{}, detached: map[string]int{}, blocked: map[string][]*lane{}, spare: make(chan struct{}),
+	}
 }
 
 func (s *scheduler) start() {
@@ -60,10 +63,27 @@ func (s *scheduler) schedule(l *lane) {
 }
 
 func (s *scheduler) startWorker() {
-	if s.open && !s.working && len(s.ready) > 0 {
-		s.working = true
-		s.busy.add(1)
-		s.workers.Go(s.work)
+	if !s.open || s.working || len(s.ready) == 0 {
+		return
+	}
+	s.working = true
+	s.busy.add(1)
+	select {
+	case s.spare <- struct{}{}:
+	default:
+		s.workers.Go(s.workWhileBusy)
+	}
+}
+
+// workWhileBusy keeps a goroutine for the next worker until the engine is quiet. A new one would grow its stack again, inside the Tx.
+func (s *scheduler) workWhileBusy() {
+	for {
+		s.work()
+		select {
+		case <-s.spare:
+		case <-s.busy.quiet():
+			return
+		}
 	}
 }
 
