@@ -38,6 +38,7 @@ flows:
 	b.press("input[name=text]", "", "\r")
 	b.click(".balloon button", "Yes please")
 	b.await(".balloon", "One cake")
+	b.gone(".problem *", "") // a part that met the failure rests before it loads again
 	b.look("phone-buttons")
 
 	for i := range 110 {
