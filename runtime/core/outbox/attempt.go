@@ -37,7 +37,7 @@ func (b *Box) try(ctx context.Context, a *attempt) (err error) {
 		}
 	}()
 	held := false
-	j, err := b.check(a, func(j *job) bool {
+	j, err := b.check(a, func(_ *store.Tx, j *job) bool {
 		a.id, a.wasTried = j.ID, j.Tried
 		held = b.holdBack != nil && !j.Tried && b.holdBack(j.Flow, store.Seq(j.Run))
 		j.Paced = j.Paced || a.paced
@@ -115,7 +115,7 @@ func (b *Box) mayResend(j *job) bool {
 }
 
 // check returns an attempt's job if it is still to be sent, and stores it if change says so.
-func (b *Box) check(a *attempt, change func(*job) bool) (j *job, err error) {
+func (b *Box) check(a *attempt, change func(*store.Tx, *job) bool) (j *job, err error) {
 	err = errMoved
 	b.db.Update(func(tx *store.Tx) {
 		j = b.job(a.seq)
@@ -127,7 +127,7 @@ func (b *Box) check(a *attempt, change func(*job) bool) (j *job, err error) {
 			return
 		}
 		err = nil
-		changed := change(j)
+		changed := change(tx, j)
 		if changed {
 			b.putJob(tx, j)
 		}
@@ -145,10 +145,18 @@ func (b *Box) commit(ctx context.Context, a *attempt, j *job, chat *sdk.Chat, sh
 	if err != nil {
 		return nil, err
 	}
+	if j.Action == "" && chat.Type == sdk.ChatGroup {
+		_, _ = b.options.Directory.Group(ctx, chat.ID) // learns it for message.sent; if that fails, so does the send, which says why
+	}
 	if b.published.Load().Paused { // by a ban that came during an upload
 		return nil, provider.ErrOffline
 	}
-	j, err = b.check(a, func(j *job) bool {
+	j, err = b.check(a, func(tx *store.Tx, j *job) bool {
+		if j.Action == "" && !a.wasTried { // in the Tx that sets Tried, so that no crash parts them
+			for _, react := range b.onDeparture {
+				react(tx, j.ID, tx.Clock.Now().Add(-b.clockAhead))
+			}
+		}
 		j.Once = !b.provider.Capabilities().SafeToResend
 		j.Tried, j.Media, j.Shown = true, nil, nil
 		b.applyForms(people, &j.Content)
@@ -178,27 +186,18 @@ func (b *Box) commit(ctx context.Context, a *attempt, j *job, chat *sdk.Chat, sh
 	}
 	if j.Action == "" {
 		sent := sentEvent(j, new(*chat))
-		b.annotate(ctx, parcel, sent.Message)
+		b.annotate(parcel, sent.Message)
 		b.db.Update(func(tx *store.Tx) {
 			b.options.Directory.Describe(tx, sent)
 			b.options.Directory.CompleteQuote(tx, sent)
 			a.sent = sent
-			if a.wasTried {
-				return
-			}
-			for _, react := range b.onDeparture {
-				react(tx, j.ID, tx.Clock.Now().Add(-b.clockAhead))
-			}
 		})
 	}
 	return parcel, nil
 }
 
 // annotate adds to a message.sent what received messages have too.
-func (b *Box) annotate(ctx context.Context, parcel *provider.Parcel, sent *sdk.Message) {
-	if parcel.Chat.Type == sdk.ChatGroup {
-		_, _ = b.options.Directory.Group(ctx, parcel.Chat.ID) // learns it; if that fails, so does the send, which says why
-	}
+func (b *Box) annotate(parcel *provider.Parcel, sent *sdk.Message) {
 	if annotator, annotates := b.provider.(provider.Annotator); annotates {
 		annotator.Annotate(parcel, sent)
 	} else {

@@ -18,6 +18,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/base/links"
 	"github.com/zapflow/zapflow/runtime/core/outbox/inspect"
 	"github.com/zapflow/zapflow/runtime/providers/provider"
+	"github.com/zapflow/zapflow/runtime/store"
 	"github.com/zapflow/zapflow/sdk"
 )
 
@@ -64,7 +65,7 @@ func (b *Box) preview(ctx context.Context, a *attempt, j *job) error {
 		shared.batch, shared.at, shared.preview = j.Content.Batch, b.db.Clock.Now(), preview
 		shared.mu.Unlock()
 	}
-	_, err := b.check(a, func(j *job) bool {
+	_, err := b.check(a, func(_ *store.Tx, j *job) bool {
 		j.Preview = preview
 		return true
 	})
