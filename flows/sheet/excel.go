@@ -4,11 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
-	"encoding/xml"
 	"fmt"
-	"regexp"
-	"slices"
-	"sync"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -62,10 +58,14 @@ func (c Country) readExcel(data []byte, emit func(Row) bool) error {
 	if err != nil {
 		return err
 	}
-	texts := sync.OnceValue(func() map[string]bool { return decimalTexts(archive) })
+	var texts map[string]bool
 	var book *excelize.File
 	var tabs []string
 	err = guarded(func() (err error) {
+		texts, err = scanParts(archive)
+		if err != nil {
+			return err
+		}
 		book, err = excelize.OpenReader(bytes.NewReader(data), c.options())
 		if err != nil {
 			return err
@@ -94,34 +94,8 @@ func (c Country) readExcel(data []byte, emit func(Row) bool) error {
 	return err
 }
 
-var decimal = regexp.MustCompile(`^[-+]?\d+\.\d+$`)
-
-// decimalTexts finds the texts that look like numbers, such as 2.5. The library tells a cell's type only with its whole tab in memory.
-func decimalTexts(archive *zip.Reader) map[string]bool {
-	texts := map[string]bool{}
-	for _, part := range archive.File {
-		content, err := part.Open()
-		if err != nil {
-			continue // the library reports the damage
-		}
-		decoder, inText, formulaText := xml.NewDecoder(content), false, false
-		for token, err := decoder.RawToken(); err == nil; token, err = decoder.RawToken() {
-			if text, isText := token.(xml.CharData); isText && inText && decimal.Match(text) {
-				texts[string(text)] = true
-			}
-			start, _ := token.(xml.StartElement)
-			if start.Name.Local == "c" {
-				formulaText = slices.Contains(start.Attr, xml.Attr{Name: xml.Name{Local: "t"}, Value: "str"})
-			}
-			inText = start.Name.Local == "t" || start.Name.Local == "v" && formulaText
-		}
-		content.Close()
-	}
-	return texts
-}
-
 // readTab gives the rows of the tab that blank names.
-func (c Country) readTab(book *excelize.File, blank Row, texts func() map[string]bool, emit func(Row) bool) (more bool, _ error) {
+func (c Country) readTab(book *excelize.File, blank Row, texts map[string]bool, emit func(Row) bool) (more bool, _ error) {
 	var shown, raw *excelize.Rows
 	err := guarded(func() error {
 		var first, second error

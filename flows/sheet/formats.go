@@ -93,13 +93,13 @@ func (c Country) translateDates(book *excelize.File) error {
 var shownAmount = regexp.MustCompile(`^(\D*?)(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+)(\D*)$`)
 
 // amount writes a number of an Excel file with the country's marks, since the file has those of no country.
-func (c Country) amount(shown, raw string, texts func() map[string]bool) string {
+func (c Country) amount(shown, raw string, texts map[string]bool) string {
 	if !strings.ContainsAny(shown, ".,") || c.decimal != "," && shown == raw {
 		return shown
 	}
 	value, err := strconv.ParseFloat(raw, 64)
 	parts := shownAmount.FindStringSubmatch(shown)
-	if err != nil || parts == nil || shown == raw && texts()[raw] {
+	if err != nil || parts == nil || shown == raw && texts[raw] {
 		return shown
 	}
 	digits, value := parts[2], math.Abs(value)

@@ -3,10 +3,16 @@ package sheet
 import (
 	"archive/zip"
 	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
+	"golang.org/x/net/html/charset"
 )
 
 // Targets gives, by their ids, the parts and addresses that a part of an Office file refers to.
@@ -83,4 +89,46 @@ func readHead(archive *zip.Reader, book *excelize.File, tab string) (found head)
 		}
 	}
 	return found
+}
+
+var decimal = regexp.MustCompile(`^[-+]?\d+\.\d+$`)
+
+// scanParts refuses broken XML, where the library would end a tab without a word. It also finds the texts that look
+// like numbers, such as 2.5, since the library tells a cell's type only with its whole tab in memory.
+func scanParts(archive *zip.Reader) (decimalTexts map[string]bool, _ error) {
+	decimalTexts = map[string]bool{}
+	for _, part := range archive.File {
+		if !strings.HasPrefix(part.Name, "xl") || path.Ext(part.Name) != ".xml" {
+			continue
+		}
+		if err := scanPart(part, decimalTexts); !errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%.100q: %w", part.Name, err)
+		}
+	}
+	return decimalTexts, nil
+}
+
+// scanPart returns io.EOF for a sound part.
+func scanPart(part *zip.File, decimalTexts map[string]bool) error {
+	content, err := part.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	decoder, inText, formulaText := xml.NewDecoder(content), false, false
+	decoder.CharsetReader = charset.NewReaderLabel
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		if text, isText := token.(xml.CharData); isText && inText && decimal.Match(text) {
+			decimalTexts[string(text)] = true
+		}
+		start, _ := token.(xml.StartElement)
+		if start.Name.Local == "c" {
+			formulaText = slices.Contains(start.Attr, xml.Attr{Name: xml.Name{Local: "t"}, Value: "str"})
+		}
+		inText = start.Name.Local == "t" || start.Name.Local == "v" && formulaText
+	}
 }

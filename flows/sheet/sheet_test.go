@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
 
@@ -85,5 +86,43 @@ func TestABadFileSaysWhy(t *testing.T) {
 		if got := read([]byte(data)); !strings.Contains(got, want) {
 			t.Errorf("%s: %q", want, got)
 		}
+	}
+}
+
+// edited is a workbook of three rows, with a text in one of its parts replaced.
+func edited(part, old, with string) []byte {
+	book := excelize.NewFile()
+	_ = book.SetSheetCol("Sheet1", "A1", &[]any{"Ana", "Bo", 3})
+	file, _ := book.WriteToBuffer()
+	from, _ := OpenZip(file.Bytes())
+	var changed bytes.Buffer
+	to := zip.NewWriter(&changed)
+	for _, each := range from.File {
+		content, _ := fs.ReadFile(from, each.Name)
+		if each.Name == part {
+			content = bytes.Replace(content, []byte(old), []byte(with), 1)
+		}
+		writer, _ := to.Create(each.Name)
+		_, _ = writer.Write(content)
+	}
+	_ = to.Close()
+	return changed.Bytes()
+}
+
+func TestAWorkbookWithBrokenXMLIsRefusedRatherThanCutShort(t *testing.T) {
+	const tab, texts = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"
+	for _, edit := range [][3]string{
+		{tab, `<row r="2">`, `<row r="2"><c t="inlineStr"><is><t>Silva & Filhos</t></is></c>`},
+		{tab, `<row r="2">`, "<row r=\"2\"><c t=\"inlineStr\"><is><t>a\vb</t></is></c>"},
+		{tab, `</row>`, `</rows>`},
+		{tab, `<row r="3">`, `<!--`},
+		{texts, "Bo", "B & o"},
+	} {
+		if got := read(edited(edit[0], edit[1], edit[2])); !strings.Contains(got, "damaged") || !strings.Contains(got, edit[0]) {
+			t.Errorf("%q: %q", edit, got)
+		}
+	}
+	if got := read(edited(tab, `encoding="UTF-8"`, `encoding="ISO-8859-1"`)); got != "Ana Bo 3" {
+		t.Errorf("in another encoding: %q", got)
 	}
 }
