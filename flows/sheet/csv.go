@@ -53,12 +53,8 @@ func checkLines(text string) error {
 	return nil
 }
 
-func readCSV(data []byte, emit func(Row) bool) error {
-	text, err := Text(data)
-	if err == nil {
-		err = checkLines(text)
-	}
-	if err != nil {
+func readCSV(text string, emit func(Row) bool) error {
+	if err := checkLines(text); err != nil {
 		return err
 	}
 	separator := separatorOf(text)

@@ -55,6 +55,7 @@ func Rows(data []byte) iter.Seq2[Row, error] { return Country{}.Rows(data) }
 
 // Rows gives the rows of a file as someone in the country sees them.
 func (c Country) Rows(data []byte) iter.Seq2[Row, error] {
+	read := c.readerOf(data)
 	return func(yield func(Row, error) bool) {
 		stopped := false
 		emit := func(row Row) bool {
@@ -63,19 +64,25 @@ func (c Country) Rows(data []byte) iter.Seq2[Row, error] {
 			stopped = len(row.Cells) > 0 && !yield(row, nil)
 			return !stopped
 		}
-		var err error
-		switch {
-		case IsOldOffice(data):
-			err = ErrOldOffice
-		case IsZip(data):
-			err = c.readExcel(data, emit)
-		default:
-			err = readCSV(data, emit)
-		}
-		if err != nil && !stopped {
+		if err := read(emit); err != nil && !stopped {
 			yield(Row{}, err)
 		}
 	}
+}
+
+// readerOf decodes a text file at once, so that its bytes need not stay in memory beside its text.
+func (c Country) readerOf(data []byte) func(emit func(Row) bool) error {
+	switch {
+	case IsOldOffice(data):
+		return func(func(Row) bool) error { return ErrOldOffice }
+	case IsZip(data):
+		return func(emit func(Row) bool) error { return c.readExcel(data, emit) }
+	}
+	text, err := Text(data)
+	if err != nil {
+		return func(func(Row) bool) error { return err }
+	}
+	return func(emit func(Row) bool) error { return readCSV(text, emit) }
 }
 
 // failedFormula is what Excel, LibreOffice and Google Sheets show in place of a value, in the commonest languages.

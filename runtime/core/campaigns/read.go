@@ -70,7 +70,8 @@ func (s *Store) read(ctx context.Context, p *plan, file []byte, visit func(*judg
 	if len(file) > MaxBytes || sheet.UnpackedSize(file) > MaxBytes {
 		return nil, ErrTooLarge
 	}
-	next, stop := iter.Pull2(r.rowsOfTab(file))
+	rows, lines := r.country.Rows(file), linesOf(file)
+	next, stop := iter.Pull2(r.ofTab(rows))
 	defer stop()
 	var sample []sheet.Row
 	for len(sample) < sampleRows {
@@ -89,7 +90,7 @@ func (s *Store) read(ctx context.Context, p *plan, file []byte, visit func(*judg
 	if err := r.begin(sample); err != nil {
 		return nil, err
 	}
-	if err := r.checkLength(file); err != nil {
+	if err := r.checkLength(rows, lines); err != nil {
 		return nil, err
 	}
 	for _, row := range sample[r.table.First:] {
@@ -111,14 +112,22 @@ func (s *Store) read(ctx context.Context, p *plan, file []byte, visit func(*judg
 	}
 }
 
+// linesOf is 0 for a workbook.
+func linesOf(file []byte) int {
+	if sheet.IsZip(file) {
+		return 0
+	}
+	return max(bytes.Count(file, []byte("\n")), bytes.Count(file, []byte("\r")))
+}
+
 // checkLength refuses before any row is judged, which is what takes time.
-func (r *reader) checkLength(file []byte) error {
+func (r *reader) checkLength(rows iter.Seq2[sheet.Row, error], lines int) error {
 	most := MaxRows + r.table.First
-	if sheet.IsZip(file) || max(bytes.Count(file, []byte("\n")), bytes.Count(file, []byte("\r"))) < most {
+	if lines < most {
 		return nil
 	}
 	count := 0
-	for _, err := range r.country.Rows(file) {
+	for _, err := range rows {
 		if err != nil {
 			return wrong("file", err)
 		}
@@ -130,9 +139,9 @@ func (r *reader) checkLength(file []byte) error {
 	return nil
 }
 
-func (r *reader) rowsOfTab(file []byte) iter.Seq2[sheet.Row, error] {
+func (r *reader) ofTab(rows iter.Seq2[sheet.Row, error]) iter.Seq2[sheet.Row, error] {
 	return func(yield func(sheet.Row, error) bool) {
-		for row, err := range r.country.Rows(file) {
+		for row, err := range rows {
 			if err == nil && r.tab == "" && r.plan.Sheet != "" && sheet.KeyOf(row.Sheet) != sheet.KeyOf(r.plan.Sheet) {
 				continue
 			}
