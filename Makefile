@@ -1,7 +1,7 @@
 export CGO_ENABLED := 0
 
-# The lint tool is built into bin/, so that Go and make are all that any target but typecheck needs.
-LINT_VERSION := v2.15.0
+# The lint tool is built into bin/, so that Go and make are all that any target but typecheck needs. .ci/run installs the same version.
+LINT_VERSION := v2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .PHONY: build run dev demo test lint typecheck bench bench-scale soak dist clean

@@ -186,7 +186,7 @@ func (v *supervisor) close(drain time.Duration) {
 	}
 	if v.woundDown != nil {
 		v.endWinding()
-		<-v.woundDown //nolint:errcheck // it was cancelled, and starts over at the next open
+		<-v.woundDown // it was cancelled, and starts over at the next open
 		v.woundDown = nil
 	}
 	failure := v.open.Err()
