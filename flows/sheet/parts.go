@@ -15,6 +15,13 @@ import (
 	"golang.org/x/net/html/charset"
 )
 
+// newDecoder reads a part in the encoding that it declares, as the library does.
+func newDecoder(content io.Reader) *xml.Decoder {
+	decoder := xml.NewDecoder(content)
+	decoder.CharsetReader = charset.NewReaderLabel
+	return decoder
+}
+
 // Targets gives, by their ids, the parts and addresses that a part of an Office file refers to.
 func Targets(archive *zip.Reader, part string) map[string]string {
 	content, err := archive.Open(path.Join(path.Dir(part), "_rels", path.Base(part)+".rels"))
@@ -28,7 +35,7 @@ func Targets(archive *zip.Reader, part string) map[string]string {
 			Target string `xml:",attr"`
 		}
 	}
-	_ = xml.NewDecoder(content).Decode(&all) // those before any damage still serve
+	_ = newDecoder(content).Decode(&all) // those before any damage still serve
 	targets := map[string]string{}
 	for _, each := range all.Relationship {
 		targets[each.ID] = each.Target
@@ -65,7 +72,7 @@ func readHead(archive *zip.Reader, book *excelize.File, tab string) (found head)
 		return found // the library reports the damage
 	}
 	defer content.Close()
-	decoder := xml.NewDecoder(content)
+	decoder := newDecoder(content)
 	for len(found.hiddenColumns) < excelize.MaxColumns {
 		token, err := decoder.Token()
 		if err != nil {
@@ -101,24 +108,25 @@ func scanParts(archive *zip.Reader) (decimalTexts map[string]bool, _ error) {
 		if !strings.HasPrefix(part.Name, "xl") || path.Ext(part.Name) != ".xml" {
 			continue
 		}
-		if err := scanPart(part, decimalTexts); !errors.Is(err, io.EOF) {
+		if err := scanPart(part, decimalTexts); err != nil {
 			return nil, fmt.Errorf("%.100q: %w", part.Name, err)
 		}
 	}
 	return decimalTexts, nil
 }
 
-// scanPart returns io.EOF for a sound part.
 func scanPart(part *zip.File, decimalTexts map[string]bool) error {
 	content, err := part.Open()
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	decoder, inText, formulaText := xml.NewDecoder(content), false, false
-	decoder.CharsetReader = charset.NewReaderLabel
+	decoder, inText, formulaText := newDecoder(content), false, false
 	for {
 		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
 		if err != nil {
 			return err
 		}

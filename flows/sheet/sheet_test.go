@@ -89,10 +89,8 @@ func TestABadFileSaysWhy(t *testing.T) {
 	}
 }
 
-// edited is a workbook of three rows, with a text in one of its parts replaced.
-func edited(part, old, with string) []byte {
-	book := excelize.NewFile()
-	_ = book.SetSheetCol("Sheet1", "A1", &[]any{"Ana", "Bo", 3})
+// edited is a workbook's file, with a text in one of its parts replaced.
+func edited(book *excelize.File, part, old, with string) []byte {
 	file, _ := book.WriteToBuffer()
 	from, _ := OpenZip(file.Bytes())
 	var changed bytes.Buffer
@@ -110,6 +108,8 @@ func edited(part, old, with string) []byte {
 }
 
 func TestAWorkbookWithBrokenXMLIsRefusedRatherThanCutShort(t *testing.T) {
+	book := excelize.NewFile()
+	_ = book.SetSheetCol("Sheet1", "A1", &[]any{"Ana", "Bo", 3})
 	const tab, texts = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"
 	for _, edit := range [][3]string{
 		{tab, `<row r="2">`, `<row r="2"><c t="inlineStr"><is><t>Silva & Filhos</t></is></c>`},
@@ -118,11 +118,26 @@ func TestAWorkbookWithBrokenXMLIsRefusedRatherThanCutShort(t *testing.T) {
 		{tab, `<row r="3">`, `<!--`},
 		{texts, "Bo", "B & o"},
 	} {
-		if got := read(edited(edit[0], edit[1], edit[2])); !strings.Contains(got, "damaged") || !strings.Contains(got, edit[0]) {
+		if got := read(edited(book, edit[0], edit[1], edit[2])); !strings.Contains(got, "damaged") || !strings.Contains(got, edit[0]) {
 			t.Errorf("%q: %q", edit, got)
 		}
 	}
-	if got := read(edited(tab, `encoding="UTF-8"`, `encoding="ISO-8859-1"`)); got != "Ana Bo 3" {
+	if got := read(edited(book, tab, `encoding="UTF-8"`, `encoding="ISO-8859-1"`)); got != "Ana Bo 3" {
 		t.Errorf("in another encoding: %q", got)
+	}
+}
+
+func TestAHiddenColumnStaysHiddenInAnotherEncoding(t *testing.T) {
+	book := excelize.NewFile()
+	_ = book.SetSheetRow("Sheet1", "A1", &[]any{"price", "cost"})
+	_ = book.SetColVisible("Sheet1", "B", false)
+	for _, part := range []string{"xl/worksheets/sheet1.xml", "xl/_rels/workbook.xml.rels"} {
+		var got string
+		for row, err := range Rows(edited(book, part, `encoding="UTF-8"`, `encoding="ISO-8859-1"`)) {
+			got += fmt.Sprint(row.Visible(), err)
+		}
+		if got != "[price] <nil>" {
+			t.Errorf("%s: %q", part, got)
+		}
 	}
 }
