@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-# The lint tool is built into bin/, so that Go and make are all that any target but typecheck needs. .ci/run installs the same version.
+# The lint tool is built into bin/, so that Go and make are all that any target but typecheck needs. .ci/run reads the version here.
 LINT_VERSION := v2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
