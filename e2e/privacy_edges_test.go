@@ -92,3 +92,16 @@ func TestAMessageWrittenDuringItsWritersErasureIsNotLost(t *testing.T) {
 		}
 	})
 }
+
+func TestAPersonWhosePhoneIsNotKnownIsErasedByTheirID(t *testing.T) {
+	t.Parallel()
+	s := harness.Paired(t, justShop)
+	const id = "123456789012345@lid"
+	s.Call("POST /v1/events", map[string]any{
+		"type": "message.received", "chat": map[string]string{"id": id}, "sender": map[string]string{"id": id}, "message": map[string]string{"text": herWord},
+	}).Want(http.StatusAccepted)
+	harness.Eventually(t, "her message", func() bool { return len(found(s, harness.AdminToken, herWord)) == 1 })
+	if erased := s.Call("DELETE /v1/people/"+id, nil).Want(http.StatusOK); erased.Text("messages") != "1" || len(found(s, harness.AdminToken, herWord)) != 0 {
+		t.Errorf("the erasure gave %s", erased.Document)
+	}
+}
