@@ -10,6 +10,7 @@ import (
 )
 
 // BenchmarkInbox has this many chats wait for a person, restarts, and makes the requests that open each view, one after another.
+// Then it opens each view in Chromium.
 func BenchmarkInbox(b *testing.B) {
 	atSizes(b, 10_000, func(b *testing.B, size int) {
 		s := paired(b, "instances: {shop: }\nflows: [{name: desk, on: message.received, steps: [{assign: admin}]}]\n")
@@ -30,5 +31,9 @@ func BenchmarkInbox(b *testing.B) {
 				}
 			}))
 		}
+		features{b: b, s: s}.console([][3]string{
+			{"first", "signin?token=" + harness.AdminToken, "shop"},
+			{"mine", "inbox?view=mine", "Where is order"}, {"waiting", "inbox?view=waiting", "Where is order"}, {"all", "inbox?view=all", "Where is order"},
+		})
 	})
 }
