@@ -79,6 +79,7 @@ instances: {shop: }
 webhooks:
   crm: {url: "amqp://guest:guest@%[1]s", secret: %[4]s, events: custom.counted}
   secure: {url: "amqps://guest:guest@%[2]s/?queue=quorum&cacertfile=%[3]s", events: custom.once}
+  undeclared: {url: "amqp://guest:guest@%[1]s", events: custom.once}
   untrusting: {url: "amqps://guest:guest@%[2]s", events: custom.once}
   unbound: {url: "amqp://guest:guest@%[1]s/?exchange=amq.topic", events: custom.once}
   misspelt: {url: "amqp://guest:guest@%[1]s/?exchange=nowhere", events: custom.once}
@@ -116,6 +117,12 @@ webhooks:
 		"misspelt": "no exchange 'nowhere'", "stranger": "username or password not allowed",
 	} {
 		awaitAttempt(t, s, endpoint, "attempts.0.error", says)
+	}
+
+	// The kill above shows a publish that came too soon only once in about ten runs.
+	awaitAttempt(t, s, "undeclared", "status", "delivered")
+	if waited, _ := strconv.Atoi(s.Call("GET /v1/deliveries?endpoint=undeclared", nil).Text("items.0.attempts.0.duration_ms")); waited <= 2000 {
+		t.Errorf("a message went to a new queue after %d ms, when RabbitMQ could still forget the queue", waited)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/zapflow/zapflow/bench/rig"
 	"github.com/zapflow/zapflow/e2e/harness"
@@ -55,9 +56,10 @@ func BenchmarkBrokers(b *testing.B) {
 	_, err = streams.CreateStream(b.Context(), jetstream.StreamConfig{Name: "events", Subjects: []string{"zapflow.>"}})
 	harness.Must(b, err)
 	certificate, key := harness.LoopbackCertificate(b)
-	rabbit := harness.NewRabbitMQ(b, certificate, key)
+	rabbit := "amqp://guest:guest@" + harness.NewRabbitMQ(b, certificate, key).Address
+	declareQueue(b, rabbit, "sink")
 	atSizes(b, 5000, func(b *testing.B, size int) {
-		for name, url := range map[string]string{"http": rig.NewSink(b, 0).URL, "nats": "nats://" + streaming.Address, "amqp": "amqp://guest:guest@" + rabbit.Address} {
+		for name, url := range map[string]string{"http": rig.NewSink(b, 0).URL, "nats": "nats://" + streaming.Address, "amqp": rabbit} {
 			s := prepare(b, fmt.Sprintf("instances: {shop: }\nwebhooks: {sink: {url: %q, secret: %q}}", url, rig.Secret))
 			launch(b, s)
 			reportWork(b, s, name, size, func() {
@@ -67,6 +69,17 @@ func BenchmarkBrokers(b *testing.B) {
 			s.Stop()
 		}
 	})
+}
+
+// declareQueue keeps the wait that follows the making of a queue out of the figure.
+func declareQueue(b *testing.B, url, name string) {
+	connection, err := amqp.Dial(url)
+	harness.Must(b, err)
+	defer connection.Close()
+	channel, err := connection.Channel()
+	harness.Must(b, err)
+	_, err = channel.QueueDeclare(name, true, false, false, false, nil)
+	harness.Must(b, err)
 }
 
 // BenchmarkAgent queues the same messages through the API and through MCP.

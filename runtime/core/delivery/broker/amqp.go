@@ -8,9 +8,14 @@ import (
 	"fmt"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
+
+// newQueueWait outlasts the two seconds for which RabbitMQ's Mnesia may hold the commit of a new queue in memory. A broker
+// that is killed in that time forgets the queue, and every message that it confirmed into it.
+const newQueueWait = 3 * time.Second
 
 type amqpPublisher struct {
 	channel              *amqp.Channel
@@ -72,7 +77,11 @@ func ensureQueue(connection *amqp.Connection, name string) error {
 	err := declare((*amqp.Channel).QueueDeclarePassive)
 	switch refusal, _ := errors.AsType[*amqp.Error](err); {
 	case refusal != nil && refusal.Code == amqp.NotFound:
-		return declare((*amqp.Channel).QueueDeclare)
+		if err := declare((*amqp.Channel).QueueDeclare); err != nil {
+			return err
+		}
+		time.Sleep(newQueueWait)
+		return nil
 	case refusal != nil && refusal.Code == amqp.AccessRefused: // a user who may only publish
 		return nil
 	}
