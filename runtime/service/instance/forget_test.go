@@ -1,10 +1,12 @@
 package instance_test
 
 import (
+	"bytes"
 	"context"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -98,6 +100,31 @@ flows:
 		}
 		if len(left) != 1 || left[0] != "heard lion" {
 			t.Errorf("the sent messages are %q", left)
+		}
+	})
+}
+
+func TestErasureFindsAPersonInTheStepsOfALongTrace(t *testing.T) {
+	const yaml = `
+instances: {shop: }
+flows:
+  - name: loop
+    on: message.received
+    steps:
+      - for_each: {items: "${{ 1..1000 }}", steps: [{set: {n: "${{ item }}"}}]}
+      - {if: 'message.text == "names"', set: {friend: "5511988887777"}}`
+	withInstance(t, yaml, func(t *testing.T, in *instance.Instance, parts *operations.Parts, number *flowtest.Provider, _ provider.Inbound) {
+		const maria, joao = "5511988887777" + sdk.PhoneSuffix, "554497075632" + sdk.PhoneSuffix
+		for text, id := range map[string]string{"hers": maria, "names": joao, "other": joao} {
+			number.Receive(&sdk.Event{
+				Type: sdk.MessageReceived, Chat: sdk.ChatOf(id), Sender: &sdk.Sender{ID: id}, Message: &sdk.Message{ID: text, Type: sdk.MessageText, Text: text},
+			})
+		}
+		time.Sleep(time.Minute)
+		must(in.Forget(t.Context(), maria))
+		left := slices.Collect(parts.DB.Rows("engine.traces.long", store.Range{}))
+		if len(left) != 1 || bytes.Contains(left[0].Value, []byte("5511988887777")) {
+			t.Errorf("%d long traces are left, or one has her phone", len(left))
 		}
 	})
 }

@@ -27,7 +27,7 @@ var (
 		wa.names wa.chat_options wa.outgoing wa.polls wa.disappearing cloud.people
 		outbox outbox.status outbox.resendable outbox.heard outbox.absent
 		delivery delivery.state delivery.queue delivery.dead
-		engine.traces engine.noted engine.records engine.state engine.inbox engine.holds engine.batches engine.turns engine.questions
+		engine.traces engine.traces.long engine.noted engine.records engine.state engine.inbox engine.holds engine.batches engine.turns engine.questions
 		engine.overdue engine.parked engine.interrupts engine.loops engine.handoffs
 		campaigns.rows campaigns.message campaigns.run campaigns.reached
 		inbox.chats inbox.notes inbox.views

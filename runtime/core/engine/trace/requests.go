@@ -58,7 +58,7 @@ func (s *Store) Wholes(span store.Range) iter.Seq[Whole] {
 	return func(yield func(Whole) bool) {
 		for row := range s.DB.Rows(tracesTable, span) {
 			var whole Whole
-			s.DB.Decode(row.Value, &whole)
+			s.DB.Decode(s.whole(row.Key, row.Value), &whole)
 			s.name(&whole.Run, row.Key)
 			if !yield(whole) {
 				return

@@ -11,7 +11,7 @@ import (
 	"github.com/zapflow/zapflow/runtime/store"
 )
 
-var tracesTable = store.Compressed("engine.traces") // run -> Run
+var tracesTable = store.Compressed("engine.traces") // run -> Whole, or summary
 
 const (
 	byStatusTable store.Table = "engine.noted" // status, run -> definition, for indexedStatuses
@@ -29,7 +29,7 @@ type Store struct {
 
 // Save writes where a run stands. One that has or had a record is also indexed by its status.
 func (s *Store) Save(tx *store.Tx, key string, run Whole, recorded bool) {
-	tx.PutJSON(tracesTable, key, run)
+	put(tx, key, run, recorded)
 	if recorded {
 		index(tx, key, run.Status, run.Version)
 	}
@@ -51,7 +51,16 @@ func (s *Store) Link(tx *store.Tx, event store.Seq, key string) {
 }
 
 // Get returns a trace. One of a run that has not ended has no steps.
-func (s *Store) Get(key string) (Run, bool) { return s.decode(key, s.DB.Get(tracesTable, key)) }
+func (s *Store) Get(key string) (Run, bool) {
+	return s.decode(key, s.whole(key, s.DB.Get(tracesTable, key)))
+}
+
+// listed is decode without the steps.
+func (s *Store) listed(key string, value []byte) (Run, bool) {
+	run, found := s.decode(key, value)
+	run.Steps = nil
+	return run, found
+}
 
 func (s *Store) decode(key string, value []byte) (run Run, found bool) {
 	if value == nil || !s.DB.Decode(value, &run) {
@@ -84,8 +93,7 @@ func (s *Store) List(status string, before store.Seq) iter.Seq[Run] {
 			if table == byStatusTable {
 				row.Value = s.DB.Get(tracesTable, key)
 			}
-			run, found := s.decode(key, row.Value)
-			run.Steps = nil
+			run, found := s.listed(key, row.Value)
 			if found && !yield(run) {
 				return
 			}
@@ -98,8 +106,8 @@ func (s *Store) List(status string, before store.Seq) iter.Seq[Run] {
 func (s *Store) OfEvent(event store.Seq) []Run {
 	runs := s.startedBy(event)
 	for row := range s.DB.Rows(takenTable, store.Prefix(event.Key())) {
-		if run, found := s.Get(row.Key[store.SeqSize:]); found {
-			run.Steps = nil
+		key := row.Key[store.SeqSize:]
+		if run, found := s.listed(key, s.DB.Get(tracesTable, key)); found {
 			runs = append(runs, run)
 		}
 	}
@@ -108,8 +116,7 @@ func (s *Store) OfEvent(event store.Seq) []Run {
 
 func (s *Store) startedBy(event store.Seq) (runs []Run) {
 	for row := range s.DB.Rows(tracesTable, store.Prefix(event.Key())) {
-		if run, found := s.decode(row.Key, row.Value); found {
-			run.Steps = nil
+		if run, found := s.listed(row.Key, row.Value); found {
 			runs = append(runs, run)
 		}
 	}
@@ -165,11 +172,11 @@ func (s *Store) Expire(before time.Time, records *record.Store) {
 	}
 }
 
-// At walks the runs of an event.
+// At walks the runs of an event, without their steps.
 func (s *Store) At(event store.Seq) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
 		for row := range s.DB.Rows(tracesTable, store.Range{From: event.Key(), To: (event + 1).Key()}) {
-			run, _ := s.decode(row.Key, row.Value)
+			run, _ := s.listed(row.Key, row.Value)
 			if !yield(run) {
 				return
 			}
@@ -177,14 +184,15 @@ func (s *Store) At(event store.Seq) iter.Seq[Run] {
 	}
 }
 
-// Of walks the runs that have something of a person: those of their chat or of their events, and those that name them.
+// Of walks, without their steps, the runs that have something of a person: those of their chat or of their events, and
+// those that name them.
 func (s *Store) Of(person *chats.Erasure) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
 		for row := range s.DB.Rows(tracesTable, store.Range{}) {
-			if !person.Touches(record.SeqOfKey(row.Key)) && !person.NamedIn(row.Value) {
+			if !person.Touches(record.SeqOfKey(row.Key)) && !person.NamedIn(s.whole(row.Key, row.Value)) {
 				continue
 			}
-			run, _ := s.decode(row.Key, row.Value)
+			run, _ := s.listed(row.Key, row.Value)
 			if !yield(run) {
 				return
 			}
@@ -209,6 +217,7 @@ func (s *Store) Erase(person *chats.Erasure, records *record.Store) {
 
 func deleteRun(tx *store.Tx, key string, run Run, records *record.Store) {
 	tx.Delete(tracesTable, key)
+	tx.Delete(longTable, key)
 	if run.Status == Failed {
 		records.Delete(tx, key)
 		index(tx, key, "", "")
