@@ -47,6 +47,7 @@ func TestConsoleReplaysWhatItShows(t *testing.T) {
 	b.click("dialog button", "Replay")
 	b.await(".toast", "2 deliveries are being tried again.")
 	b.await(".tallies a", "1dead")
+	b.gone("tr:has(.badge.bad) ~ tr:has(.badge.bad)", "") // the list loads apart from the tallies
 
 	b.click("tr:has(.badge.bad) a", "message.received")
 	b.await(".notice", "its time for retries ran out")

@@ -40,11 +40,21 @@ func Start(t T, dir string, env []string, program string, args ...string) *Proce
 	t.Cleanup(func() {
 		p.Kill()
 		if t.Failed() {
-			output := p.Output()
-			t.Logf("the output of %v ends:\n%s", args, output[max(0, len(output)-3000):])
+			t.Logf("from the output of %v:\n%s", args, excerpt(p.Output()))
 		}
 	})
 	return p
+}
+
+var crashLine = regexp.MustCompile(`(?m)^(panic|fatal error|runtime): `)
+
+// excerpt is the start of a crash, whose cause would otherwise be hidden by the stacks after it, or else the end of the output.
+func excerpt(output string) string {
+	const size = 3000
+	if at := crashLine.FindStringIndex(output); at != nil {
+		return output[at[0]:min(len(output), at[0]+size)]
+	}
+	return output[max(0, len(output)-size):]
 }
 
 // Run runs zapflow to its end, and returns what it printed and its exit code.
