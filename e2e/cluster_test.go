@@ -4,7 +4,9 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -224,6 +226,17 @@ func listsAndTheStreamSpanTheNodes(t *testing.T, mode string) {
 	})
 }
 
+// hangUpAt takes a dead node's address and answers nothing, as a connection from before its death does.
+func hangUpAt(t *testing.T, url string) {
+	listener, err := net.Listen("tcp", strings.TrimPrefix(url, "http://"))
+	harness.Must(t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{
+		Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }),
+	}}
+	server.Start()
+	t.Cleanup(server.Close)
+}
+
 func TestAReplayThatMeetsADeadNodeIsDoneOnce(t *testing.T) {
 	inEachPoolMode(t, aReplayThatMeetsADeadNodeIsDoneOnce)
 }
@@ -239,6 +252,7 @@ func aReplayThatMeetsADeadNodeIsDoneOnce(t *testing.T, mode string) {
 	delivered := func() bool { return len(s.Call("GET /v1/deliveries?status=delivered", nil).Items("items")) == 2 }
 	harness.Eventually(t, "both to be delivered", delivered)
 	c.Nodes[1].Kill()
+	hangUpAt(t, c.Nodes[1].URL)
 	equal(t, "retried", []any{s.Call("POST /v1/deliveries/retry", `{"status": "delivered"}`).Want(http.StatusAccepted).At("retried")}, 2)
 	harness.Eventually(t, "both to be delivered again", delivered)
 	equal(t, "requests", []int{len(receiver.Hooks(""))}, 4)

@@ -51,7 +51,8 @@ func (r *Router) relay(t *Attempt, node string, headers ...string) (*http.Respon
 		response.Body.Close()
 		return nil, service.ErrMoving
 	}
-	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" || request.Method == http.MethodGet {
+	changesNothing := request.Method == http.MethodGet || request.Header.Get(readyCheckHeader) != ""
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" || changesNothing {
 		return nil, fmt.Errorf("the instance is %w, or this node cannot reach %s: %w", service.ErrMoving, node, err)
 	}
 	return nil, fmt.Errorf("%w: %w", ErrNoAnswer, err)
