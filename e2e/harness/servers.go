@@ -1,12 +1,14 @@
 package harness
 
 import (
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/minio/minio-go/v7"
@@ -37,12 +39,25 @@ func Program(t Skipper, name string, globs ...string) string {
 	return ""
 }
 
-// FreePort returns a loopback port that nothing listens on.
-func FreePort(t T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+// These ports are below those that the system hands out, so that no other test is given one while its server is down.
+const firstPort, portCount = 20_000, 12_000
+
+var (
+	portOffset = rand.Int32N(portCount) // since several packages are tested at once
+	portsTaken atomic.Int32
+)
+
+// FreePort returns a loopback port that nothing listens on, and that it has not returned before.
+func FreePort(t T) (port string) {
+	Eventually(t, "a free port", func() bool {
+		port = strconv.Itoa(int(firstPort + (portOffset+portsTaken.Add(1))%portCount))
+		listener, err := net.Listen("tcp", "127.0.0.1:"+port)
+		if err == nil {
+			Must(t, listener.Close())
+		}
+		return err == nil
+	})
+	return port
 }
 
 // Postgres is a PostgreSQL server of the test's own, with its default durability.
