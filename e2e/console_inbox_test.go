@@ -118,7 +118,9 @@ func twoPeopleWorkOneQueue(t *testing.T, s, second *harness.Service) {
 	bia.await(".said.own .author", "Ana")
 
 	ana.click("button[aria-label='Record a voice note']", "")
-	ana.await(".recording", "0:02")
+	harness.Eventually(t, "two seconds of sound", func() bool {
+		return evaluate[bool](ana, `document.querySelector(".recording")?.textContent.match(/0:\d\d/)?.[0] >= "0:02"`)
+	})
 	ana.click(".recording", "")
 	ana.await(".attached audio", "")
 	ana.click("button", "Send")
