@@ -62,11 +62,12 @@ func (c *consumer) take(id string, header http.Header, body harness.Document) {
 	c.next[n%queuedChats]++
 }
 
+// awaitAttempt looks at an endpoint's oldest delivery, since a QR code may have come first, and the rest then wait behind it.
 func awaitAttempt(t *testing.T, s *harness.Service, endpoint, path, says string) {
 	t.Helper()
 	harness.Eventually(t, endpoint+" to say "+says, func() bool {
-		id := s.Call("GET /v1/deliveries?endpoint="+endpoint, nil).Text("items.0.id")
-		return id != "" && strings.Contains(s.Call("GET /v1/deliveries/"+id, nil).Text(path), says)
+		listed := s.Call("GET /v1/deliveries?endpoint="+endpoint, nil).Items("items")
+		return len(listed) > 0 && strings.Contains(s.Call("GET /v1/deliveries/"+listed[len(listed)-1].Text("id"), nil).Text(path), says)
 	})
 }
 

@@ -46,11 +46,15 @@ func Start(t T, dir string, env []string, program string, args ...string) *Proce
 	return p
 }
 
-var crashLine = regexp.MustCompile(`(?m)^(panic|fatal error|runtime): `)
+var (
+	crashLine = regexp.MustCompile(`(?m)^(panic|fatal error|runtime): `)
+	qrLine    = regexp.MustCompile(`.*[█▀▄].*\n`)
+)
 
 // excerpt is the start of a crash, whose cause would otherwise be hidden by the stacks after it, or else the end of the output.
 func excerpt(output string) string {
 	const size = 3000
+	output = qrLine.ReplaceAllString(output, "")
 	if at := crashLine.FindStringIndex(output); at != nil {
 		return output[at[0]:min(len(output), at[0]+size)]
 	}
