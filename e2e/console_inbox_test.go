@@ -172,8 +172,12 @@ func twoPeopleWorkOneQueue(t *testing.T, s, second *harness.Service) {
 	ana.visit("Team")
 	ana.click("[data-key=Bia] button", "Remove")
 	ana.await("p", "1 chat of theirs goes back to Waiting")
+	evaluate[bool](ana, `(later => (window.setTimeout = (then, wait) => wait < 7000 ? later(then, wait) : 0, true))(setTimeout)`) // toasts stay
 	ana.click("button", "Remove")
 	ana.await(".toast", "1 chat went back to Waiting")
+	s.Sim.Says(harness.Joao, "Anyone there?")
+	ana.await(".toast", "João Lima: Anyone there?")
+	ana.await(".toast", "1 chat went back to Waiting") // news does not take its place
 	bia.await("input[name=token]", "")
 	equal(t, "the chat that she had", []string{s.Call("GET /v1/chats/"+harness.Joao, nil).Text("status")}, "waiting")
 }

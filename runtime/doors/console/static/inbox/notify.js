@@ -6,7 +6,7 @@ import {t} from "../lib/i18n.js"
 import {here, linkToChat} from "../lib/links.js"
 import {onChange, pause} from "../lib/live.js"
 import {h, useEffect, useState} from "../lib/preact.js"
-import {Button, toast} from "../parts/actions.js"
+import {Button, toastNews} from "../parts/actions.js"
 import {icon} from "../parts/icons.js"
 import {gist, titleOf} from "./words.js"
 
@@ -64,7 +64,7 @@ async function needing() {
 function announce(chat) {
   const title = titleOf(chat), body = chat.last && !chat.last.message.from_me ? gist(chat.last) : t("Is waiting for a person.")
   if (document.hasFocus()) {
-    if (here().page !== "inbox") toast(`${title}: ${body.slice(0, 120)}`)
+    if (here().page !== "inbox") toastNews(`${title}: ${body.slice(0, 120)}`)
     if (here().id === chat.id) return
   }
   if (globalThis.Notification?.permission !== "granted") return

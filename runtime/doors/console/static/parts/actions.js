@@ -6,18 +6,24 @@ import {nudge} from "../lib/live.js"
 import {h, render, useState} from "../lib/preact.js"
 import {notice} from "./basics.js"
 
-const toasts = document.body.appendChild(document.createElement("div"))
-let toastTimer = 0
+const toasts = document.body.appendChild(Object.assign(document.createElement("div"), {className: "toasts"}))
 
-const dismiss = () => render(null, toasts)
-addEventListener("signout", dismiss)
-
-/** @param {string} text @param {"bad" | ""} [tone] */
-export function toast(text, tone = "") {
-  render(h("div", {class: `toast ${tone}`, role: tone ? "alert" : "status", onClick: dismiss}, text), toasts)
-  clearTimeout(toastTimer)
-  toastTimer = setTimeout(dismiss, tone ? 12_000 : 7000)
+/** Makes a place for one message at a time, and returns what shows a message there. */
+function toastPlace() {
+  const place = toasts.appendChild(document.createElement("div"))
+  const dismiss = () => render(null, place)
+  let timer = 0
+  addEventListener("signout", dismiss)
+  return (/** @type {string} */ text, /** @type {"bad" | ""} */ tone = "") => {
+    render(h("div", {class: `toast ${tone}`, role: tone ? "alert" : "status", onClick: dismiss}, text), place)
+    clearTimeout(timer)
+    timer = setTimeout(dismiss, tone ? 12_000 : 7000)
+  }
 }
+
+// News has a place of its own, or it would hide what came of an action before that was read.
+export const toastNews = toastPlace()
+const toast = toastPlace()
 
 /** Does something, and shows its error, or the text that it returns. @param {() => unknown} action */
 export async function attempt(action) {
