@@ -13,6 +13,9 @@ import (
 // link above it, or it is on a mount that sends no notices.
 const watchEvery = 200 * time.Millisecond
 
+// fileClockLag is how far the times of files may be behind the clock, since systems take them from a coarser one.
+const fileClockLag = 20 * time.Millisecond
+
 func (s *Service) configKey() string {
 	if path, err := filepath.Abs(s.ConfigPath); err == nil {
 		return path
@@ -21,7 +24,12 @@ func (s *Service) configKey() string {
 }
 
 // stamps is what each watched file looked like.
-type stamps map[string]string
+type stamps map[string]stamp
+
+type stamp struct {
+	files    string    // each one's target, size and time
+	modified time.Time // the latest of those times
+}
 
 func (s *Service) stamp() stamps {
 	paths := []string{s.ConfigPath, filepath.Join(filepath.Dir(s.ConfigPath), ".env")}
@@ -34,26 +42,42 @@ func (s *Service) stamp() stamps {
 	found := stamps{}
 	for _, pattern := range paths {
 		matches, _ := filepath.Glob(pattern)
-		var stamp strings.Builder
+		var files strings.Builder
+		var modified time.Time
 		for _, path := range slices.Compact(append([]string{pattern}, matches...)) {
 			if info, err := os.Stat(path); err == nil {
 				target, _ := filepath.EvalSymlinks(path)
-				fmt.Fprintln(&stamp, target, info.Size(), info.ModTime().UnixNano())
+				fmt.Fprintln(&files, target, info.Size(), info.ModTime().UnixNano())
+				modified = slices.MaxFunc([]time.Time{modified, info.ModTime()}, time.Time.Compare)
 			}
 		}
-		found[pattern] = stamp.String()
+		found[pattern] = stamp{files.String(), modified}
 	}
 	return found
 }
 
 // differs ignores the files that only one side watches: a load that changes the list has just read them.
-func (now stamps) differs(before stamps) bool {
-	for path, stamp := range now {
-		if earlier, watched := before[path]; watched && earlier != stamp {
+func (st stamps) differs(before stamps) bool {
+	for path, found := range st {
+		if earlier, watched := before[path]; watched && earlier.files != found.files {
 			return true
 		}
 	}
 	return false
+}
+
+// adopt adds the files that a load has brought into the list. One that was written once the load had begun may have come
+// too late for it, so it is left to count as changed.
+func (st stamps) adopt(now stamps, began time.Time) {
+	for path, found := range now {
+		if _, watched := st[path]; watched {
+			continue
+		}
+		if found.modified.After(began.Add(-fileClockLag)) {
+			found = stamp{}
+		}
+		st[path] = found
+	}
 }
 
 // watchFiles reloads once a change has stood still for a moment, so that a file is not read halfway through a save.
@@ -64,12 +88,9 @@ func (s *Service) watchFiles(last stamps) {
 		moving := now.differs(last)
 		last = now
 		if changed && !moving {
+			began := time.Now()
 			s.Reload()
-			for path, stamp := range s.stamp() {
-				if _, watched := last[path]; !watched {
-					last[path] = stamp
-				}
-			}
+			last.adopt(s.stamp(), began)
 		}
 		changed = moving
 	})
