@@ -80,7 +80,9 @@ func (b browser) until(shown bool, selector, text string) {
 	b.t.Helper()
 	for deadline := time.Now().Add(harness.Patience); b.has(selector, text) != shown; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			b.t.Fatalf("%s with %q is shown: %t, on the page:\n%s", selector, text, !shown, evaluate[string](b, "document.body.innerText"))
+			b.t.Fatalf("%s with %q is shown: %t, on the page:\n%s\nThe focus is on %.200s, and the fields hold %q", selector, text, !shown,
+				evaluate[string](b, "document.body.innerText"), evaluate[string](b, "document.activeElement.outerHTML"),
+				evaluate[[]string](b, `[...document.querySelectorAll("input, textarea")].map(field => field.value)`))
 		}
 	}
 }

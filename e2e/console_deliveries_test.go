@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"testing"
 
 	"github.com/zapflow/zapflow/e2e/harness"
@@ -61,9 +60,8 @@ func TestConsoleReplaysWhatItShows(t *testing.T) {
 
 func TestConsoleSaysInWordsThatAnEndpointIsDown(t *testing.T) {
 	t.Parallel()
-	b, gone := newBrowser(t), httptest.NewServer(http.NotFoundHandler())
-	gone.Close()
-	s := harness.Paired(t, "instances: {shop: }\nwebhooks:\n  crm: {url: "+gone.URL+", events: [message.received]}")
+	b, gone := newBrowser(t), "http://127.0.0.1:"+harness.FreePort(t)
+	s := harness.Paired(t, "instances: {shop: }\nwebhooks:\n  crm: {url: "+gone+", events: [message.received]}")
 	s.Sim.Says(harness.Maria, "Oi")
 	b.signIn(s.URL, harness.AdminToken)
 	b.click(".attention a", "crm: down. 1 delivery waits.")
