@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -77,9 +78,13 @@ func (r *Receiver) Distinct(eventType string) []Hook {
 // Await waits for at least count distinct hooks of a type, and returns them.
 func (r *Receiver) Await(eventType string, count int) (hooks []Hook) {
 	r.t.Helper()
-	Eventually(r.t, "webhooks of the type "+eventType, func() bool {
-		hooks = r.Distinct(eventType)
-		return len(hooks) >= count
-	})
+	// Each arrival renews the patience, so that a failure is a loss or a stall, and never a slow backlog.
+	for hooks = r.Distinct(eventType); len(hooks) < count; {
+		had := len(hooks)
+		Eventually(r.t, fmt.Sprintf("%d webhooks of the type %s, of which %d came", count, eventType, had), func() bool {
+			hooks = r.Distinct(eventType)
+			return len(hooks) > had
+		})
+	}
 	return hooks
 }
